@@ -1,0 +1,1 @@
+"""Airflow DAGs. Point `AIRFLOW__CORE__DAGS_FOLDER` here."""

@@ -1,0 +1,1 @@
+"""Frames in, typed rows out. Knows no store."""

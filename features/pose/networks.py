@@ -1,0 +1,144 @@
+"""BlazePose's two networks on OpenVINO, and the rewrites that make the larger one cheap."""
+
+import platform
+import sys
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from features.contract import Floats, Image
+from features.pose.layout import CROP_PX, DETECTOR, LANDMARKS
+
+# OpenVINO reports each import to its makers if it can find this module.
+sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+
+import openvino as ov
+import openvino.opset13 as ops
+
+# Places among the landmark network's convolutions, in order. Its checksum pins them.
+_FIRST_WIDE = 18  # from here on a cell sees too much of the crop to do without the margins
+_HEAT_MAP_TAPS = (51, 53)  # branch off before that
+_COSTLY_LATE = (*range(17, 48), 57)
+
+
+@cache
+def _core() -> Any:
+    return ov.Core()
+
+
+@cache
+def fastest_precision() -> str:
+    if "BF16" in _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES"):
+        return "bf16"
+    return "f32+int8" if platform.machine() == "x86_64" else "f32"
+
+
+class Network:
+    """Takes one 8-bit RGB image. Its outputs are overwritten by the next call."""
+
+    def __init__(self, model: Any, low: float, precision: str, threads: int) -> None:
+        steps = ov.preprocess.PrePostProcessor(model)
+        steps.input().tensor().set_element_type(ov.Type.u8)
+        scaling = steps.input().preprocess().convert_element_type(ov.Type.f32)
+        if low:
+            scaling.mean(255 * low / (low - 1))
+        scaling.scale(255 / (1 - low))  # to [low, 1]
+        self._request = _compile(steps.build(), precision, threads).create_infer_request()
+        self._input = self._request.get_input_tensor().data[0]
+        self._outputs = [tensor.data[0] for tensor in self._request.output_tensors]
+
+    def __call__(self, image: Image) -> list[Floats]:
+        self._input[...] = image
+        self._request.infer(share_outputs=True)
+        return self._outputs
+
+
+@cache
+def detector(precision: str, threads: int) -> Network:
+    """Gives 12 box and keypoint offsets and a score for each anchor."""
+    return Network(_core().read_model(DETECTOR.path()), -1, precision, threads)
+
+
+@cache
+def landmarker(width_px: int, precision: str, threads: int) -> Network:
+    """Gives landmarks, presence and heat maps of a crop, from its middle `width_px` columns."""
+    whole = _core().read_model(LANDMARKS.path())
+    results = whole.get_results()
+    model = ov.Model([results[0], results[1], results[3]], whole.get_parameters())  # no mask
+    convolutions = [op for op in model.get_ordered_ops() if "Convolution" in op.get_type_name()]
+    if width_px < CROP_PX:
+        _narrow(model, convolutions, width_px)
+    if "int8" in precision:
+        _quantise([convolutions[index] for index in _COSTLY_LATE])
+    model.validate_nodes_and_infer_types()
+    return Network(model, 0, precision, threads)
+
+
+def _narrow(model: Any, convolutions: list[Any], width_px: int) -> None:
+    """Run the early layers on a strip, since an upright person fills a third of a crop's width.
+
+    The strip's feature maps are then padded to full width. The later layers locate things by the
+    marks that a crop's edges leave in those maps, so we add what a blank crop shows to be missing.
+    """
+    cut = convolutions[_FIRST_WIDE].input_value(0)
+    joins = [(cut, list(cut.get_target_inputs()))]
+    joins += [(convolutions[i].input_value(0), [convolutions[i].input(0)]) for i in _HEAT_MAP_TAPS]
+    image = model.get_parameters()[0]
+    wide_maps = _on_blank([source for source, _ in joins], image)
+
+    image.set_partial_shape(ov.PartialShape([1, CROP_PX, width_px, 3]))
+    padded = []
+    for (source, readers), wide in zip(joins, wide_maps, strict=True):
+        margin = np.array([0, 0, 0, (CROP_PX - width_px) * wide.shape[3] // (2 * CROP_PX)])
+        padded.append(ops.pad(source, margin, margin, "constant").output(0))
+        _feed(readers, padded[-1])
+    model.validate_nodes_and_infer_types()
+
+    narrow_maps = _on_blank(padded, image)
+    for (_, readers), source, wide, narrow in zip(
+        joins, padded, wide_maps, narrow_maps, strict=True
+    ):
+        _feed(readers, ops.add(source, ops.constant(wide - narrow)).output(0))
+
+
+def _quantise(convolutions: list[Any]) -> None:
+    """Use 8-bit integers in the 1×1 convolutions that follow a ReLU6, whose range is known."""
+    chosen = [
+        op
+        for op in convolutions
+        if op.get_type_name() == "Convolution"
+        and op.input_value(0).get_node().get_type_name() == "Clamp"
+    ]
+    kernels = _compile(ov.Model([op.input_value(1) for op in chosen], []), "f32", 1)({})
+    low, high = ops.constant(np.float32(0)), ops.constant(np.float32(6))
+    for op, kernel in zip(chosen, kernels.to_tuple(), strict=True):
+        # Seven bits, because AVX2 adds pairs of products in 16.
+        step = np.abs(kernel).max(axis=1, keepdims=True).clip(1e-9) / 63
+        levels = ops.constant(np.round(kernel / step).astype(np.int8))
+        activations = ops.fake_quantize(op.input_value(0), low, high, low, high, 256)
+        _feed([op.input(0)], activations.output(0))
+        _feed([op.input(1)], ops.multiply(ops.convert(levels, "f32"), step).output(0))
+
+
+def _feed(readers: list[Any], source: Any) -> None:
+    for reader in readers:
+        reader.replace_source_output(source)
+
+
+def _on_blank(outputs: list[Any], image: Any) -> list[Floats]:
+    grey = np.full(image.get_shape(), 0.5, np.float32)
+    return list(_compile(ov.Model(outputs, [image]).clone(), "f32", 1)(grey).to_tuple())
+
+
+def _compile(model: Any, precision: str, threads: int) -> Any:
+    return _core().compile_model(
+        model,
+        "CPU",
+        {
+            "INFERENCE_PRECISION_HINT": precision.partition("+")[0],
+            "INFERENCE_NUM_THREADS": threads,
+            "NUM_STREAMS": 1,
+            "ENABLE_CPU_PINNING": False,  # every worker would pin itself to the same core
+        },
+    )

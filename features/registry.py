@@ -1,0 +1,36 @@
+"""Finds the extractors: defining one in a module of this package enrols it."""
+
+import importlib
+import inspect
+import pkgutil
+from collections.abc import Iterable
+from graphlib import TopologicalSorter
+from typing import Any
+
+import features
+from features.contract import Extractor
+
+
+def _discover() -> dict[str, type[Extractor[Any]]]:
+    found = {
+        member.table: member
+        for module in pkgutil.iter_modules(features.__path__, "features.")
+        if module.name != __name__
+        for _, member in inspect.getmembers(importlib.import_module(module.name), inspect.isclass)
+        if issubclass(member, Extractor) and not inspect.isabstract(member)
+        if hasattr(member, "table")
+    }
+    order = TopologicalSorter({table: found[table].needs for table in sorted(found)})
+    return {table: found[table] for table in order.static_order()}
+
+
+EXTRACTORS = _discover()  # each after the tables that it needs
+
+
+def with_upstream(tables: Iterable[str]) -> list[str]:
+    """`tables` and all that they need, in the order in which to compute them."""
+    wanted = set(tables)
+    for table in reversed(EXTRACTORS):
+        if table in wanted:
+            wanted.update(EXTRACTORS[table].needs)
+    return [table for table in EXTRACTORS if table in wanted]

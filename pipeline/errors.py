@@ -1,0 +1,32 @@
+"""The errors that are the user's to fix, and the words for them."""
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+from features.weights import WeightsError
+from storage.files import StoreError
+
+
+class UsageError(Exception):
+    """Bad arguments, settings or labels, or a store or weights that cannot be used."""
+
+
+USER_ERRORS = (UsageError, StoreError, WeightsError)
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """' Did you mean …?' or nothing."""
+    matches = get_close_matches(word, list(known), n=1)
+    return f" Did you mean {matches[0]!r}?" if matches else ""
+
+
+def some(names: Sequence[str]) -> str:
+    """The first few names, for a message."""
+    more = f" and {len(names) - 3} more" if len(names) > 3 else ""
+    return ", ".join(map(repr, names[:3])) + more
+
+
+def no_such_table(table: str, known: Iterable[str]) -> UsageError:
+    names = sorted(known)
+    hint = suggestion(table, names) or f" There are: {', '.join(names)}."
+    return UsageError(f"There is no table {table!r}.{hint}")

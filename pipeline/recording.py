@@ -1,0 +1,162 @@
+"""Computes and publishes what one recording lacks, a part at a time, on one decode."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing
+from dataclasses import asdict
+from functools import partial
+from importlib.metadata import version
+from itertools import count
+from typing import Any
+
+import pyarrow as pa
+
+from features.contract import Extractor, Frame, FrameExtractor, Row, TableExtractor
+from features.registry import EXTRACTORS
+from pipeline.decoding import Bookmark, Decoder, UnreadableError
+from pipeline.inputs import has_changed, open_video
+from pipeline.settings import Settings
+from pipeline.versions import recipes, stored_schema
+from storage.catalogue import Entry
+from storage.tables import Extent, Part, Table
+
+_ROWS_IN_BATCH = 256  # Arrow holds rows in a tenth of the memory that dictionaries take
+
+
+class ChangedError(UnreadableError):
+    def __init__(self) -> None:
+        super().__init__("changed while it was being read; the next run takes it as a new file")
+
+
+class RecordingPass:
+    """Reused for every recording of a shard."""
+
+    def __init__(self, tables: Mapping[str, Table], settings: Settings, threads: int) -> None:
+        self._tables = tables
+        self._settings = settings
+        self._threads = threads
+        self._recipes = recipes(settings)
+        self._release = version("motionmill")
+
+    def run(
+        self, entry: Entry, held: Mapping[str, Extent], heartbeat: Callable[[float], None]
+    ) -> str | None:
+        """Returns a remark on the recording, if it deserves one."""
+        assert entry.recording
+        lacking = [table for table in self._tables if not held[table].complete]
+        decoder = None
+        with ExitStack() as resources:
+            for number in count(min(held[table].parts for table in lacking)):
+                stored = {t: Part(entry.recording, number, held[t].is_last(number)) for t in held}
+                before = {
+                    table: self._tables[table].footer(Part(entry.recording, number - 1, False))
+                    for table in lacking
+                    if 0 < number >= held[table].parts
+                }
+                due = [table for table in lacking if held[table].parts <= number]
+                extractors = {table: self._extractor(table, before.get(table)) for table in due}
+                streaming = {t: e for t, e in extractors.items() if isinstance(e, FrameExtractor)}
+                rows = _PartRows(self._tables, stored)
+
+                if streaming:
+                    if decoder is None:
+                        footer = before.get(next(iter(streaming)))
+                        decoder = self._decoder(entry, footer, heartbeat, resources)
+                    rows.update(_stream(decoder.part(), streaming, rows))
+                    last = decoder.finished
+                    span = {"end_s": decoder.end_s, "bookmark": asdict(decoder.bookmark)}
+                    if has_changed(entry):
+                        raise ChangedError
+                else:
+                    upstream = EXTRACTORS[due[0]].needs[0]
+                    last = stored[upstream].last
+                    span = {"end_s": self._tables[upstream].footer(stored[upstream])["end_s"]}
+
+                for table, extractor in extractors.items():
+                    if isinstance(extractor, TableExtractor):
+                        rows[table] = extractor.derive({t: rows[t] for t in extractor.needs})
+                        heartbeat(0)
+                    self._publish(extractor, Part(entry.recording, number, last), rows[table], span)
+                if last:
+                    break
+        damaged = decoder.damaged_packets if decoder else 0
+        return f"{damaged} damaged frames were left out" if damaged else None
+
+    def _extractor(self, table: str, footer: Mapping[str, Any] | None) -> Extractor[Any]:
+        carry = footer["carry"] if footer else None
+        return EXTRACTORS[table](self._settings.of_table(table), carry, self._threads)
+
+    def _decoder(
+        self,
+        entry: Entry,
+        footer: Mapping[str, Any] | None,
+        heartbeat: Callable[[float], None],
+        resources: ExitStack,
+    ) -> Decoder:
+        decoder = Decoder(
+            resources.enter_context(open_video(entry)),
+            self._settings.decode,
+            after=Bookmark(**footer["bookmark"]) if footer else None,
+            threads=self._threads,
+            heartbeat=heartbeat,
+        )
+        return resources.enter_context(closing(decoder))
+
+    def _publish(
+        self, extractor: Extractor[Any], part: Part, rows: pa.Table, span: Mapping[str, Any]
+    ) -> None:
+        recording = pa.repeat(part.recording, len(rows))
+        footer = {
+            "motionmill": self._release,
+            "recipe": self._recipes[extractor.table],
+            **extractor.provenance,
+            **span,
+            "carry": extractor.carry,
+        }
+        table = pa.table([recording, *rows.columns], schema=stored_schema(extractor.table))
+        self._tables[extractor.table].write(part, table, footer)
+
+
+class _PartRows(dict[str, pa.Table]):
+    """One part of each table: as just computed, or else from the store."""
+
+    def __init__(self, tables: Mapping[str, Table], stored: Mapping[str, Part]) -> None:
+        self._tables, self._stored = tables, stored
+
+    def __missing__(self, table: str) -> pa.Table:
+        self[table] = self._tables[table].read(self._stored[table]).drop_columns("recording")
+        return self[table]
+
+
+def _stream(
+    frames: Iterable[Frame],
+    extractors: Mapping[str, FrameExtractor[Any]],
+    stored: Mapping[str, pa.Table],
+) -> dict[str, pa.Table]:
+    needed = {table for each in extractors.values() for table in each.needs}
+    replayed = {table: _by_frame(stored[table]) for table in needed - set(extractors)}
+    batches: dict[str, list[pa.Table]] = {table: [] for table in extractors}
+    fresh: dict[str, list[Row]] = {table: [] for table in extractors}
+
+    def set_aside(table: str) -> None:
+        batches[table].append(pa.Table.from_pylist(fresh[table], EXTRACTORS[table].schema))
+        fresh[table].clear()
+
+    for frame in frames:
+        upstream = {table: rows[frame.index] for table, rows in replayed.items()}
+        for table, extractor in extractors.items():
+            upstream[table] = extractor.step(frame, upstream)
+            fresh[table] += upstream[table]
+            if len(fresh[table]) >= _ROWS_IN_BATCH:
+                set_aside(table)
+    for table, extractor in extractors.items():
+        fresh[table] += extractor.finish()
+        set_aside(table)
+    return {table: pa.concat_tables(tables) for table, tables in batches.items()}
+
+
+def _by_frame(table: pa.Table) -> defaultdict[int, list[Row]]:
+    rows = defaultdict(list)
+    for row in table.to_pylist():
+        rows[row["frame"]].append(row)
+    return rows

@@ -1,0 +1,98 @@
+"""Settings: the defaults, then what the store remembers, then a TOML file, then single values."""
+
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, ValidationError, create_model
+
+from features.contract import Options
+from features.registry import EXTRACTORS
+from pipeline.decoding import DecodeOptions
+from pipeline.errors import UsageError, suggestion
+from pipeline.inputs import InputOptions
+from recognition.options import TrainOptions
+
+
+class RunOptions(Options):
+    workers: int = Field(0, ge=0, description="Processes that extract; 0 for one a core")
+    stall_s: float = Field(120, gt=0, description="Fail a recording after this long without progress")
+    attempts: int = Field(3, ge=1, description="Runs that try a recording which crashes or hangs")
+    shard_recordings: int = Field(200, ge=1, description="Recordings in one Airflow task")
+
+
+class LabelOptions(Options):
+    skip_unknown: bool = Field(False, description="Ignore labels of videos that the store lacks")
+
+
+class _Fixed(Options):
+    profile: Literal["light"] = Field("light", description="Which tables a run computes")
+    inputs: InputOptions = InputOptions()
+    decode: DecodeOptions = DecodeOptions()
+
+
+_PER_TABLE: dict[str, Any] = {
+    table: (extractor.options_type, extractor.options_type())
+    for table, extractor in EXTRACTORS.items()
+}
+_Extraction = create_model("_Extraction", __base__=_Fixed, **_PER_TABLE)
+
+
+class Settings(_Extraction):  # type: ignore[misc, valid-type]
+    run: RunOptions = RunOptions()
+    labels: LabelOptions = LabelOptions()
+    train: TrainOptions = TrainOptions()
+
+    def of_table(self, table: str) -> Options:
+        options: Options = getattr(self, table)
+        return options
+
+    def extraction(self) -> dict[str, Any]:
+        """The part that decides what the store holds, which stores and models remember."""
+        return dict(self.model_dump(mode="json", include=set(_Extraction.model_fields)))
+
+
+def load_settings(
+    remembered: Mapping[str, Any] | None = None,
+    config: str | Path | None = None,
+    overrides: Mapping[str, Any] | None = None,
+) -> Settings:
+    """Keys may be dotted or nested."""
+    known = dict(flattened(Settings().model_dump()))
+    nested: dict[str, Any] = {}
+    for layer in (remembered, _read_config(Path(config)) if config else None, overrides):
+        for key, value in flattened(layer or {}):
+            if key not in known:
+                raise UsageError(f"There is no setting {key!r}.{_nearest_key(key, known)}")
+            group, _, name = key.rpartition(".")
+            (nested.setdefault(group, {}) if group else nested)[name] = value
+    try:
+        return Settings(**nested)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(map(str, first["loc"]))
+        raise UsageError(f"Setting {key} cannot be {first['input']!r}. {first['msg']}.") from None
+
+
+def flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in values.items():
+        if isinstance(value, Mapping):
+            yield from flattened(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def _nearest_key(key: str, known: Mapping[str, Any]) -> str:
+    name = key.rpartition(".")[2]
+    same_name = [each for each in known if each.rpartition(".")[2] == name]
+    return f" Did you mean {same_name[0]!r}?" if same_name else suggestion(key, known)
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.expanduser().read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+    except ValueError as error:
+        raise UsageError(f"{path} is not TOML in UTF-8: {error}.") from error

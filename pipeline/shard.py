@@ -1,0 +1,178 @@
+"""A batch of recordings for one machine. The command line and Airflow both run these."""
+
+import os
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass, field
+from typing import Any
+
+from features.registry import EXTRACTORS
+from features.weights import stage, weights_folder
+from pipeline.inputs import has_changed, recording_id
+from pipeline.planner import Plan
+from pipeline.progress import Progress, unwatched
+from pipeline.recording import ChangedError
+from pipeline.settings import Settings, load_settings
+from pipeline.supervisor import supervise
+from pipeline.versions import require_versions
+from storage.catalogue import Entry
+from storage.files import digest
+from storage.store import Store
+from storage.tables import Extent
+
+_RECORD_EVERY_S = 5
+
+
+@dataclass(frozen=True)
+class Shard:
+    store: Store
+    settings: Settings
+    versions: dict[str, str]
+    entries: list[Entry]
+
+    def to_json(self) -> dict[str, Any]:
+        settings = self.settings.model_dump(mode="json")
+        return {"settings": settings, "versions": self.versions, "entries": self.entries}
+
+    @classmethod
+    def from_json(cls, store: Store, saved: dict[str, Any]) -> "Shard":
+        entries = [Entry(*entry) for entry in saved["entries"]]
+        return cls(store, load_settings(overrides=saved["settings"]), saved["versions"], entries)
+
+
+@dataclass
+class Outcome:
+    computed: list[Entry] = field(default_factory=list)
+    others: list[Entry] = field(default_factory=list)  # reused, skipped or failed
+
+
+def split_plan(plan: Plan, shards: int) -> list[Shard]:
+    """Deal the work out by size, largest first, so that no large file is left for last."""
+    entries = sorted((work.entry for work in plan.work), key=lambda entry: -entry.size_bytes)
+    return [
+        Shard(plan.store, plan.settings, plan.versions, entries[first::shards])
+        for first in range(min(shards, len(entries)))
+    ]
+
+
+def run_shard(shard: Shard, progress: Progress = unwatched) -> Outcome:
+    require_versions(shard.settings, shard.versions)
+    outcome = Outcome()
+    with closing(_Ledger(shard)) as ledger:
+        names: dict[str, list[Entry]] = {}
+        for entry in _identified(shard, ledger, progress):
+            if entry.recording:
+                names.setdefault(entry.recording, []).append(entry)
+            else:
+                outcome.others.append(entry)
+        ledger.flush()
+
+        extents = {t: shard.store.table(t, v).extents() for t, v in shard.versions.items()}
+        requests = {}
+        for recording, entries in names.items():
+            held = {table: extents[table].get(recording, Extent()) for table in extents}
+            if all(extent.complete for extent in held.values()):
+                outcome.others += [ledger.close_entry(entry, "done") for entry in entries]
+            else:
+                requests[recording] = {"entry": entries[0], "held": held}
+
+        for recording, result in _computed(shard, requests, progress):
+            first, *copies = (ledger.close_entry(entry, **result) for entry in names[recording])
+            (outcome.computed if first.status == "done" else outcome.others).append(first)
+            outcome.others += copies
+    return outcome
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class _Ledger:
+    """Gathers catalogue rows and writes them every few seconds. A kill loses only hashes."""
+
+    def __init__(self, shard: Shard) -> None:
+        self._catalogue = shard.store.catalogue
+        self._attempted = digest(shard.versions)
+        self._unwritten: list[Entry] = []
+        self._written_s = time.monotonic()
+
+    def note(self, entry: Entry) -> Entry:
+        self._unwritten.append(entry := entry._replace(revision=entry.revision + 1))
+        if time.monotonic() - self._written_s > _RECORD_EVERY_S:
+            self.flush()
+        return entry
+
+    def close_entry(
+        self, entry: Entry, status: Any, reason: str | None = None, retry: bool = False
+    ) -> Entry:
+        attempts = 0 if status == "done" else entry.attempts + 1
+        return self.note(
+            entry._replace(
+                status=status,
+                reason=reason,
+                retry=retry,
+                attempts=attempts,
+                attempted=self._attempted,
+            )
+        )
+
+    def flush(self) -> None:
+        self._catalogue.append(self._unwritten)
+        self._unwritten, self._written_s = [], time.monotonic()
+
+    close = flush
+
+
+def _identified(shard: Shard, ledger: _Ledger, progress: Progress) -> Iterator[Entry]:
+    """Each entry with its recording's id, or else with why it has none."""
+
+    def identify(entry: Entry) -> str | Exception:
+        try:
+            recording = recording_id(entry)
+            return ChangedError() if has_changed(entry) else recording
+        except OSError as error:
+            return error
+
+    yield from (entry for entry in shard.entries if entry.recording)
+    unknown = [entry for entry in shard.entries if not entry.recording]
+    pool = ThreadPoolExecutor(shard.settings.run.workers or _cores())
+    try:
+        for done, (entry, found) in enumerate(zip(unknown, pool.map(identify, unknown), strict=True)):
+            if isinstance(found, str):
+                yield ledger.note(entry._replace(recording=found))
+            else:
+                reason = f"cannot be opened ({found.strerror})" if isinstance(found, OSError) else found
+                yield ledger.close_entry(entry, "failed", str(reason), retry=True)
+            progress("Identifying", done + 1, len(unknown))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _computed(
+    shard: Shard, requests: dict[str, dict[str, Any]], progress: Progress
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    if not requests:
+        return
+    stage([each for table in shard.versions for each in EXTRACTORS[table].weights], weights_folder())
+    cores = shard.settings.run.workers or _cores()
+    workers = min(cores, len(requests))
+    setup = {
+        "store": shard.store.address,
+        "settings": shard.settings.extraction(),
+        "versions": shard.versions,
+        "threads": min(4, cores // workers),  # few recordings share out the spare cores
+    }
+    finished = 0
+    shares: dict[str, float] = {}
+    progress("Extracting", 0, len(requests))
+    with closing(supervise(setup, requests, workers, shard.settings.run.stall_s)) as messages:
+        for recording, message in messages:
+            if "share" in message:
+                shares[recording] = max(message["share"], shares.get(recording, 0))
+            else:
+                shares.pop(recording, None)
+                finished += 1
+                yield recording, message
+            progress("Extracting", finished + sum(shares.values()), len(requests))

@@ -1,0 +1,49 @@
+"""A table's version is the digest of its recipe: all that decides its rows."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+import pyarrow as pa
+
+from features.contract import FrameExtractor
+from features.registry import EXTRACTORS
+from pipeline.decoding import DECODER_VERSION
+from pipeline.errors import UsageError, some
+from pipeline.settings import Settings
+from storage.files import digest
+
+
+def recipes(settings: Settings) -> dict[str, dict[str, Any]]:
+    found: dict[str, dict[str, Any]] = {}
+    for table, extractor in EXTRACTORS.items():
+        found[table] = {
+            table: settings.of_table(table).model_dump(mode="json"),
+            "code": extractor.code_version,
+            "weights": {weights.name: weights.sha256 for weights in extractor.weights},
+            "upstream": {needed: digest(found[needed]) for needed in extractor.needs},
+        }
+        if issubclass(extractor, FrameExtractor):
+            found[table]["decode"] = settings.decode.model_dump() | {"code": DECODER_VERSION}
+    return found
+
+
+def versions(settings: Settings) -> dict[str, str]:
+    return {table: digest(recipe) for table, recipe in recipes(settings).items()}
+
+
+@cache
+def stored_schema(table: str) -> pa.Schema:
+    """The extractor's columns after `recording`, without the notes that the docs are made from."""
+    columns = (field.remove_metadata() for field in EXTRACTORS[table].schema)
+    return pa.schema([("recording", pa.string()), *columns])
+
+
+def require_versions(settings: Settings, frozen: Mapping[str, str]) -> None:
+    """Refuse to write under a version that this code would fill with other rows."""
+    ours = versions(settings)
+    if other := [table for table, version in frozen.items() if ours.get(table) != version]:
+        raise UsageError(
+            f"This motionmill computes {some(other)} differently from the one that made the plan. "
+            "Install the same release on every machine."
+        )

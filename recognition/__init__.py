@@ -1,0 +1,1 @@
+"""Arrays in, models and scores out."""

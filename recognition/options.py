@@ -1,0 +1,24 @@
+"""Settings of selection and training. Apart, so that checking them loads no model library."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from features.contract import Options
+
+
+class TrainOptions(Options):
+    model: Literal["bilstm"] = Field("bilstm", description="The kind of model")
+    seed: int = Field(0, ge=0, lt=2**32, description="Of the split, selection and training")
+    folds: int = Field(0, ge=0, description="Cross-validate over this many folds; 0 for none")
+    features: int = Field(64, ge=1, description="How many features Lasso + RFE keeps")
+    steps: int = Field(24, ge=2, le=1024, description="Each sample is resampled to this length")
+    layers: int = Field(3, ge=1, le=16, description="Of the Bi-LSTM")
+    units: int = Field(128, ge=1, le=4096, description="In each direction of each layer")
+    dropout: float = Field(0.3, ge=0, lt=1, description="Between layers and before the output")
+    epochs: int = Field(40, ge=1, description="Passes over the training part")
+    batch_size: int = Field(32, ge=1, description="Samples in a step")
+    learning_rate: float = Field(3e-3, gt=0, description="AdamW's peak rate")
+    mirror: Literal["auto", "always", "never"] = Field(
+        "auto", description="Also train on mirror images; `auto` does unless labels tell sides"
+    )

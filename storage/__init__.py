@@ -1,0 +1,1 @@
+"""Parquet tables, the catalogue and model folders. Knows no feature."""

@@ -1,0 +1,119 @@
+"""Which path holds which recording. Writers append segments, and the newest row wins."""
+
+import time
+import uuid
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple
+
+import pyarrow as pa
+
+from storage.files import Folder
+
+Status = Literal["pending", "done", "skipped", "failed", "truncated"]
+FAILURES: tuple[Status, ...] = ("failed", "truncated")
+
+_COMPACT_ABOVE_SEGMENTS = 8
+
+
+class Entry(NamedTuple):
+    """One file, as seen under one source folder."""
+
+    source: str
+    path: str
+    size_bytes: int
+    modified_s: float
+    recording: str | None = None
+    status: Status = "pending"
+    reason: str | None = None
+    attempts: int = 0
+    retry: bool = False  # whether another attempt could end differently
+    attempted: str | None = None  # digest of the table versions that failed
+    subject: str | None = None
+    camera: str | None = None
+    present: bool = True  # whether the last listing of its source had it
+    revision: int = 0  # orders rows without trusting the clocks of different machines
+
+    @property
+    def location(self) -> str:
+        return f"{self.source.rstrip('/')}/{self.path}"
+
+    @property
+    def stamp(self) -> tuple[int, float]:
+        """While this is unchanged, the bytes are taken to be."""
+        return self.size_bytes, self.modified_s
+
+
+_TYPES = {int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
+_SCHEMA = pa.schema(
+    (name, _TYPES.get(kind, pa.string())) for name, kind in Entry.__annotations__.items()
+)
+
+
+class Catalogue:
+    def __init__(self, folder: Folder) -> None:
+        self._folder = folder
+
+    def entries(self) -> list[Entry]:
+        """The current row of each source and path."""
+        return _newest(self._segments().values())
+
+    def append(self, entries: Sequence[Entry]) -> None:
+        if entries:
+            table = pa.table(list(zip(*entries, strict=True)), schema=_SCHEMA)
+            name = f"catalogue/{time.time_ns():020d}-{uuid.uuid4().hex[:8]}.parquet"
+            self._folder.publish_parquet(name, table)
+
+    def compact(self) -> None:
+        """Merge the segments. Safe beside readers, writers and other compactions."""
+        if len(self._folder.names("catalogue")) > _COMPACT_ABOVE_SEGMENTS:
+            segments = self._segments()
+            self.append(_newest(segments.values()))
+            for name in segments:
+                self._folder.remove(f"catalogue/{name}")
+
+    def _segments(self) -> dict[str, list[Entry]]:
+        # List until nothing is new: a segment that vanishes has gone into a newer one.
+        segments: dict[str, list[Entry]] = {}
+        while unread := set(self._folder.names("catalogue")) - set(segments):
+            for name in unread:
+                segments[name] = self._read(name)
+        return dict(sorted(segments.items()))
+
+    def _read(self, name: str) -> list[Entry]:
+        if not name.endswith(".parquet"):
+            return []
+        try:
+            columns = self._folder.open_parquet(f"catalogue/{name}").read().to_pydict()
+        except FileNotFoundError:
+            return []
+        return list(map(Entry, *(columns[field] for field in Entry._fields)))
+
+
+def _newest(segments: Iterable[list[Entry]]) -> list[Entry]:
+    rows = sorted((row for segment in segments for row in segment), key=lambda row: row.revision)
+    by_name = {(row.source, row.path): row for row in rows}
+    # A file seen through a folder and through its parent has two names but one state.
+    by_location = {row.location: row for row in rows}
+    entries = []
+    for (source, path), row in sorted(by_name.items()):
+        state = by_location[row.location]
+        if state is not row:
+            row = state._replace(source=source, path=path, subject=row.subject, camera=row.camera)
+        entries.append(row)
+    return entries
+
+
+def video_names(entries: Iterable[Entry]) -> dict[str, list[str]]:
+    """The names that readers show for each recording that has not been replaced.
+
+    A deleted file keeps its name, since footage often goes once its features are stored. A
+    renamed file loses its old one.
+    """
+    outermost = {entry.location: entry for entry in sorted(entries, key=lambda e: len(e.path))}
+    known = [entry for entry in outermost.values() if entry.recording]
+    present = {entry.recording for entry in known if entry.present}
+    names: dict[str, set[str]] = {}
+    for entry in known:
+        if entry.recording and (entry.present or entry.recording not in present):
+            names.setdefault(entry.recording, set()).add(entry.path)
+    return {recording: sorted(paths) for recording, paths in names.items()}

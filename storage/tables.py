@@ -1,0 +1,94 @@
+"""One version of one table: an immutable Parquet file for each part of each recording."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from storage.files import Folder, digest
+
+_FOOTER_KEY = b"motionmill"
+_PART_NAME = re.compile(r"([0-9a-f]+)-(\d+)(-last)?\.parquet")
+
+
+class Extent(NamedTuple):
+    """How much of a recording a table holds: its first `parts` parts, which may be all."""
+
+    parts: int = 0
+    complete: bool = False
+
+    def is_last(self, part: int) -> bool:
+        return self.complete and part == self.parts - 1
+
+
+class Part(NamedTuple):
+    """Names a file. The last part says so in its name, so a listing tells what is complete."""
+
+    recording: str
+    number: int
+    last: bool
+
+    @property
+    def file_name(self) -> str:
+        return f"{self.recording}-{self.number:05d}{'-last' * self.last}.parquet"
+
+
+class Table:
+    def __init__(self, folder: Folder, name: str, version: str) -> None:
+        self.name = name
+        self.version = version
+        self._folder = folder
+        self._prefix = f"tables/{name}/{version}"
+        self.address = f"{folder.address}/{self._prefix}"
+
+    def declare(self, recipe: Mapping[str, Any], schema: pa.Schema) -> None:
+        """Record what this version means, beside its folder so that the folder stays plain."""
+        assert digest(recipe) == self.version
+        if not self._folder.exists(f"{self._prefix}.json"):
+            self._folder.publish_parquet(f"{self._prefix}.schema", schema.empty_table())
+            self._folder.publish_json(f"{self._prefix}.json", recipe)
+
+    def is_declared(self) -> bool:
+        return self._folder.exists(f"{self._prefix}.json")
+
+    def recipe(self) -> dict[str, Any]:
+        return dict(self._folder.read_json(f"{self._prefix}.json"))
+
+    def schema(self) -> pa.Schema:
+        return self._folder.open_parquet(f"{self._prefix}.schema").schema_arrow
+
+    def extents(self) -> dict[str, Extent]:
+        """How far each recording has come, from one listing. A missing part ends the count."""
+        extents: dict[str, Extent] = {}
+        for match in filter(None, map(_PART_NAME.fullmatch, self._folder.names(self._prefix))):
+            recording, number, last = match.groups()
+            if int(number) == extents.get(recording, Extent()).parts:
+                extents[recording] = Extent(int(number) + 1, bool(last))
+        return extents
+
+    def complete(self) -> dict[str, list[Part]]:
+        """The parts of each recording that is here whole."""
+        return {
+            recording: [Part(recording, n, extent.is_last(n)) for n in range(extent.parts)]
+            for recording, extent in self.extents().items()
+            if extent.complete
+        }
+
+    def write(self, part: Part, rows: pa.Table, footer: Mapping[str, Any]) -> None:
+        self._folder.publish_parquet(
+            f"{self._prefix}/{part.file_name}",
+            rows.replace_schema_metadata({_FOOTER_KEY: json.dumps(footer)}),
+            # On wide tables of short clips, per-column extras would outweigh the data.
+            use_dictionary=["recording"],
+            write_statistics=["recording", "time_s"],
+        )
+
+    def read(self, part: Part, columns: Sequence[str] | None = None) -> pa.Table:
+        file = self._folder.open_parquet(f"{self._prefix}/{part.file_name}")
+        return file.read(columns, use_threads=False).replace_schema_metadata()
+
+    def footer(self, part: Part) -> dict[str, Any]:
+        file = self._folder.open_parquet(f"{self._prefix}/{part.file_name}")
+        return dict(json.loads(file.metadata.metadata[_FOOTER_KEY]))
