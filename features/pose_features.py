@@ -28,22 +28,17 @@ _PAIRS = np.array(list(combinations(range(len(OPENPOSE_18)), 2)))
 _LIMBS = np.array([*OPENPOSE_EDGES, (2, 16), (5, 17)])
 _GAP_S = 1.0  # the longest spell of doubt to bridge
 
-
-def _names(joints: tuple[str, ...]) -> list[str]:
-    return [
-        "progress",
-        *("distance_{}_to_{}".format(*sorted((joints[a], joints[b]))) for a, b in _PAIRS),
-        *(
-            f"angle_{joints[a]}_to_{joints[b]}_from_{reference}_rad"
-            for a, b in _LIMBS
-            for reference in ("horizontal", "vertical", "torso")
-        ),
-        *(f"velocity_{joint}_{axis}_per_s" for joint in joints for axis in "xy"),
-        *(f"acceleration_{joint}_{axis}_per_s2" for joint in joints for axis in "xy"),
-    ]
-
-
-NAMES = _names(OPENPOSE_18)
+NAMES = [
+    "progress",
+    *(f"distance_{OPENPOSE_18[a]}_to_{OPENPOSE_18[b]}" for a, b in _PAIRS),
+    *(
+        f"angle_{OPENPOSE_18[a]}_to_{OPENPOSE_18[b]}_from_{reference}_rad"
+        for a, b in _LIMBS
+        for reference in ("horizontal", "vertical", "torso")
+    ),
+    *(f"velocity_{joint}_{axis}_per_s" for joint in OPENPOSE_18 for axis in "xy"),
+    *(f"acceleration_{joint}_{axis}_per_s2" for joint in OPENPOSE_18 for axis in "xy"),
+]
 _MEANINGS = {
     "progress": "Position within the track, from 0 to below 1; starts again in each part",
     "distance": "Between two joints, in shoulder widths",
@@ -51,19 +46,6 @@ _MEANINGS = {
     "velocity": "Shoulder widths a second; 0 where a run of poses starts",
     "acceleration": "Shoulder widths a second squared; 0 where a run of poses starts",
 }
-
-
-def mirrored(values: Floats) -> Floats:
-    """The features (..., 283) that the same scene would give in a mirror."""
-    swapped = tuple(
-        joint.replace("left", "right") if "left" in joint else joint.replace("right", "left")
-        for joint in OPENPOSE_18
-    )
-    result = values[..., [NAMES.index(name) for name in _names(swapped)]]
-    horizontal = ["horizontal" in name for name in NAMES]
-    result[..., horizontal] = np.pi - result[..., horizontal]
-    result[..., ["_x_" in name for name in NAMES]] *= -1
-    return result
 
 
 def body_scale(times_s: Floats, joints: Floats, window_s: float) -> Floats:
@@ -130,14 +112,15 @@ class PoseFeatures(TableExtractor[PoseFeatureOptions]):
         values = np.zeros((len(NAMES), len(rows)), np.float32)
         for track in np.unique(tracks[tracks >= 0]):
             members = np.flatnonzero(tracks == track)
-            frame_numbers = np.searchsorted(np.unique(times_s), times_s[members])
-            values[:, members] = self._of_track(rows.take(members), frame_numbers).T
+            values[:, members] = self._of_track(rows.take(members), members).T
 
         nobody = tracks[len(earlier) :] < 0
         features = [pa.array(feature, mask=nobody) for feature in values[:, len(earlier) :]]
-        return pa.table([pose["frame"], pose["time_s"], pose["track"], *features], self.schema.names)
+        return pa.table(
+            [pose["frame"], pose["time_s"], pose["track"], *features], self.schema.names
+        )
 
-    def _of_track(self, rows: pa.Table, frame_numbers: NDArray[np.intp]) -> Floats:
+    def _of_track(self, rows: pa.Table, positions: NDArray[np.intp]) -> Floats:
         times_s = rows["time_s"].to_numpy()
         lists = [pc.list_flatten(rows[name]).to_numpy() for name in ("x_px", "y_px", "confidence")]
         blazepose = np.column_stack(lists).astype(float).reshape(len(rows), -1, 3)
@@ -147,7 +130,7 @@ class PoseFeatures(TableExtractor[PoseFeatureOptions]):
 
         rates = []
         over_s = self.options.difference_s
-        for run in np.split(np.arange(len(rows)), np.flatnonzero(np.diff(frame_numbers) > 1) + 1):
+        for run in np.split(np.arange(len(rows)), np.flatnonzero(np.diff(positions) > 1) + 1):
             velocity = rate_of_change(times_s[run], joints[run].reshape(len(run), -1), over_s)
             acceleration = rate_of_change(times_s[run], velocity, over_s)
             rates.append(np.hstack([velocity, acceleration]) / scale[run, None])

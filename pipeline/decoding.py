@@ -151,7 +151,9 @@ class Decoder:
                         # A broadcast may begin between key frames; that is no damage.
                         self._at.damaged_packets += self._at.index >= 0
         except av.FFmpegError as error:
-            raise UnreadableError(f"unreadable after {self._at.time_s:.1f} s ({error.strerror})") from error
+            raise UnreadableError(
+                f"unreadable after {self._at.time_s:.1f} s ({error.strerror})"
+            ) from error
         if self._reached_s < header_s - max(0.2, 2.5 * self._period_s):
             raise TruncatedError(f"cut off at {self._reached_s:.1f} s of {header_s:.1f} s")
         if self._at.damaged_packets > max(1, _MAX_DAMAGED_SHARE * self._at.index):

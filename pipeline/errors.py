@@ -1,6 +1,7 @@
 """The errors that are the user's to fix, and the words for them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 from features.weights import WeightsError
@@ -12,6 +13,15 @@ class UsageError(Exception):
 
 
 USER_ERRORS = (UsageError, StoreError, WeightsError)
+
+
+@contextmanager
+def as_usage_errors() -> Iterator[None]:
+    """Gives callers one type to catch. Also a decorator."""
+    try:
+        yield
+    except (StoreError, WeightsError) as error:
+        raise UsageError(str(error)) from error
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

@@ -16,8 +16,45 @@ from storage.catalogue import Entry
 from storage.files import address, locate
 
 VIDEO_SUFFIXES = frozenset(
-    "264 265 3g2 3gp asf avi dav divx dv f4v flv h264 h265 hevc m2t m2ts m2v m4v mj2 mjpeg mjpg "
-    "mkv mod mov mp4 mpeg mpg mts mxf nut ogv qt ts vob webm wmv y4m".split()
+    [
+        "264",
+        "265",
+        "3g2",
+        "3gp",
+        "asf",
+        "avi",
+        "dav",
+        "divx",
+        "dv",
+        "f4v",
+        "flv",
+        "h264",
+        "h265",
+        "hevc",
+        "m2t",
+        "m2ts",
+        "m2v",
+        "m4v",
+        "mj2",
+        "mjpeg",
+        "mjpg",
+        "mkv",
+        "mod",
+        "mov",
+        "mp4",
+        "mpeg",
+        "mpg",
+        "mts",
+        "mxf",
+        "nut",
+        "ogv",
+        "qt",
+        "ts",
+        "vob",
+        "webm",
+        "wmv",
+        "y4m",
+    ]
 )
 _WILDCARDS = {
     "{subject}": "(?P<subject>[^/]+?)",
@@ -52,17 +89,21 @@ class Listing:
     is_whole_source: bool
 
 
+def source_of(videos: str | Path) -> str:
+    """The folder under which VIDEOS' files are named: itself, or a single file's folder."""
+    filesystem, root = locate(videos)
+    return address(filesystem, root.rpartition("/")[0] or "/" if filesystem.isfile(root) else root)
+
+
 def list_videos(videos: str | Path, options: InputOptions, store_address: str) -> Listing:
     filesystem, root = locate(videos)
-    is_folder = filesystem.isdir(root)
-    if not is_folder and not filesystem.exists(root):
-        raise UsageError(f"There is no file or folder {str(videos)!r}.")
-    folder, _, name = (root, "", "") if is_folder else root.rpartition("/")
-    source = address(filesystem, folder or "/")
-    if is_folder:
+    source = source_of(videos)
+    if is_folder := filesystem.isdir(root):
         files = list(_walk(filesystem, root, "", (store_address, source)))
+    elif filesystem.isfile(root):
+        files = [(root.rpartition("/")[2], filesystem.info(root))]
     else:
-        files = [(name, filesystem.info(root))]
+        raise UsageError(f"There is no file or folder {str(videos)!r}.")
 
     matcher = options.matcher()
     entries = []
@@ -110,7 +151,9 @@ def _walk(
         return
     for info in children:
         name = info["name"].rpartition("/")[2]
-        if info["type"] != "directory" and not (info.get("islink") and filesystem.isdir(info["name"])):
+        if info["type"] != "directory" and not (
+            info.get("islink") and filesystem.isdir(info["name"])
+        ):
             yield prefix + name, info
         # Links may lead in circles, and the store may lie among the videos.
         elif (inner := address(filesystem, info["name"])) not in avoided and name[0] != ".":

@@ -28,24 +28,10 @@ class Plan:
     settings: Settings
     versions: dict[str, str]  # of the tables asked for; frozen here for every worker
     source: str
+    changes: dict[str, str]  # how each of those differs from the store's own version
     work: list[Work] = field(default_factory=list)
     settled: list[Entry] = field(default_factory=list)  # reused, skipped, or failed for good
     news: list[Entry] = field(default_factory=list)  # what the catalogue does not know yet
-
-    def differences(self) -> dict[str, str]:
-        """For each table, how its version differs from the one that the store remembers."""
-        remembered = self.store.remembered()
-        found = {}
-        for table, recipe in recipes(self.settings).items():
-            version = remembered and remembered.versions.get(table)
-            if version and self.versions.get(table, version) != version:
-                before = dict(flattened(self.store.table(table, version).recipe()))
-                found[table] = ", ".join(
-                    f"{key} {before.get(key)} → {value}"
-                    for key, value in flattened(recipe)
-                    if before.get(key) != value
-                )
-        return found
 
     def commit(self, *, remember: bool | None) -> None:
         """Prepare the store. With `remember` None, settings are kept unless it has others."""
@@ -65,7 +51,9 @@ class Plan:
 def is_experiment(store: Store, settings: Settings) -> bool:
     """Whether these settings differ from those that the store remembers."""
     remembered = store.remembered()
-    return bool(remembered and load_settings(remembered.settings).extraction() != settings.extraction())
+    return bool(
+        remembered and load_settings(remembered.settings).extraction() != settings.extraction()
+    )
 
 
 def make_plan(
@@ -80,7 +68,7 @@ def make_plan(
     all_versions = versions(settings)
     wanted = {table: all_versions[table] for table in with_upstream(_checked(only))}
     listing = list_videos(videos, settings.inputs, store.address)
-    plan = Plan(store, settings, wanted, listing.source)
+    plan = Plan(store, settings, wanted, listing.source, _changes(store, settings, wanted))
     # The catalogue first: a recording that it calls done then shows in the tables.
     known = store.catalogue.entries()
     extents = {table: store.table(table, version).extents() for table, version in wanted.items()}
@@ -109,6 +97,21 @@ def make_plan(
 
     plan.news += _gone(by_path.values(), listing)
     return plan
+
+
+def _changes(store: Store, settings: Settings, wanted: Mapping[str, str]) -> dict[str, str]:
+    remembered = store.remembered()
+    own = remembered.versions if remembered else {}
+    changes = {}
+    for table, version in wanted.items():
+        if own.get(table, version) != version:
+            before = dict(flattened(store.table(table, own[table]).recipe()))
+            changes[table] = ", ".join(
+                f"{key} {before.get(key)} → {value}"
+                for key, value in flattened(recipes(settings)[table])
+                if before.get(key) != value
+            )
+    return changes
 
 
 def _checked(only: Iterable[str] | None) -> list[str]:

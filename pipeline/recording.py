@@ -1,10 +1,9 @@
 """Computes and publishes what one recording lacks, a part at a time, on one decode."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import asdict
-from functools import partial
 from importlib.metadata import version
 from itertools import count
 from typing import Any

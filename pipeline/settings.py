@@ -17,7 +17,9 @@ from recognition.options import TrainOptions
 
 class RunOptions(Options):
     workers: int = Field(0, ge=0, description="Processes that extract; 0 for one a core")
-    stall_s: float = Field(120, gt=0, description="Fail a recording after this long without progress")
+    stall_s: float = Field(
+        120, gt=0, description="Fail a recording after this long without progress"
+    )
     attempts: int = Field(3, ge=1, description="Runs that try a recording which crashes or hangs")
     shard_recordings: int = Field(200, ge=1, description="Recordings in one Airflow task")
 

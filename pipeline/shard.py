@@ -57,6 +57,13 @@ def split_plan(plan: Plan, shards: int) -> list[Shard]:
     ]
 
 
+def run_plan(plan: Plan, progress: Progress, *, remember: bool | None = None) -> Outcome:
+    """Do all of a plan on this machine."""
+    plan.commit(remember=remember)
+    shards = split_plan(plan, 1)
+    return run_shard(shards[0], progress) if shards else Outcome()
+
+
 def run_shard(shard: Shard, progress: Progress = unwatched) -> Outcome:
     require_versions(shard.settings, shard.versions)
     outcome = Outcome()
@@ -139,11 +146,15 @@ def _identified(shard: Shard, ledger: _Ledger, progress: Progress) -> Iterator[E
     unknown = [entry for entry in shard.entries if not entry.recording]
     pool = ThreadPoolExecutor(shard.settings.run.workers or _cores())
     try:
-        for done, (entry, found) in enumerate(zip(unknown, pool.map(identify, unknown), strict=True)):
+        for done, (entry, found) in enumerate(
+            zip(unknown, pool.map(identify, unknown), strict=True)
+        ):
             if isinstance(found, str):
                 yield ledger.note(entry._replace(recording=found))
             else:
-                reason = f"cannot be opened ({found.strerror})" if isinstance(found, OSError) else found
+                reason = (
+                    f"cannot be opened ({found.strerror})" if isinstance(found, OSError) else found
+                )
                 yield ledger.close_entry(entry, "failed", str(reason), retry=True)
             progress("Identifying", done + 1, len(unknown))
     finally:
@@ -155,7 +166,9 @@ def _computed(
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     if not requests:
         return
-    stage([each for table in shard.versions for each in EXTRACTORS[table].weights], weights_folder())
+    stage(
+        [each for table in shard.versions for each in EXTRACTORS[table].weights], weights_folder()
+    )
     cores = shard.settings.run.workers or _cores()
     workers = min(cores, len(requests))
     setup = {

@@ -79,7 +79,7 @@ def _attempt(
         return {"status": "done", "reason": recording_pass.run(entry, held, heartbeat)}
     except USER_ERRORS:
         raise
-    except UnreadableError as error:
+    except UnreadableError:
         with suppress(OSError):
             if has_changed(entry):  # a file that is still being copied looks cut off
                 error = ChangedError()

@@ -6,6 +6,8 @@ from pydantic import Field
 
 from features.contract import Options
 
+TRAINING_VERSION = 1  # raise it when the same samples and settings would give another model
+
 
 class TrainOptions(Options):
     model: Literal["bilstm"] = Field("bilstm", description="The kind of model")
@@ -16,9 +18,11 @@ class TrainOptions(Options):
     layers: int = Field(3, ge=1, le=16, description="Of the Bi-LSTM")
     units: int = Field(128, ge=1, le=4096, description="In each direction of each layer")
     dropout: float = Field(0.3, ge=0, lt=1, description="Between layers and before the output")
-    epochs: int = Field(40, ge=1, description="Passes over the training part")
+    epochs: int = Field(50, ge=1, description="Passes over the training part")
     batch_size: int = Field(32, ge=1, description="Samples in a step")
-    learning_rate: float = Field(3e-3, gt=0, description="AdamW's peak rate")
-    mirror: Literal["auto", "always", "never"] = Field(
-        "auto", description="Also train on mirror images; `auto` does unless labels tell sides"
-    )
+    learning_rate: float = Field(4e-3, gt=0, description="AdamW's peak rate")
+
+    @property
+    def stored_steps(self) -> int:
+        """Finer than `steps`, so that random crops of a sample see different moments."""
+        return 8 * self.steps // 3

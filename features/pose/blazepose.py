@@ -11,7 +11,7 @@ from features.pose import networks
 from features.pose.layout import CROP_PX, DETECTOR_PX
 
 _JOINTS = 33
-_STRIP_WIDTHS_PX = (128, 192, CROP_PX)
+STRIP_WIDTHS_PX = (128, 160, CROP_PX)
 _ROOM_TO_MOVE_PX = 16  # between the widest joint and the edge of the next frame's strip
 _TOO_NEAR_EDGE_PX = 6
 _WINDOW = np.arange(-3, 4)
@@ -73,7 +73,7 @@ class Landmarks(NamedTuple):
 class BlazePose:
     def __init__(self, *, exact: bool, threads: int) -> None:
         self.precision = "f32" if exact else networks.fastest_precision()
-        self._widths_px = (CROP_PX,) if exact else _STRIP_WIDTHS_PX
+        self._widths_px = (CROP_PX,) if exact else STRIP_WIDTHS_PX
         self._threads = threads
 
     def detect(self, image: Image) -> list[Crop]:
@@ -101,10 +101,9 @@ class BlazePose:
     def landmarks(self, image: Image, crop: Crop) -> Landmarks | None:
         """The person in `crop`, from the narrowest strip of it that holds them."""
         for width_px in self._widths_px:
-            whole = width_px == CROP_PX
-            if whole or crop.reach_px + _ROOM_TO_MOVE_PX <= width_px / 2:
+            if width_px == CROP_PX or crop.reach_px + _ROOM_TO_MOVE_PX <= width_px / 2:
                 found = self._read(image, crop, width_px)
-                if whole or (found and found.next_crop.reach_px + _TOO_NEAR_EDGE_PX < width_px / 2):
+                if not found or found.next_crop.reach_px + _TOO_NEAR_EDGE_PX < width_px / 2:
                     break
         return found
 

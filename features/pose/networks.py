@@ -19,7 +19,14 @@ import openvino.opset13 as ops
 # Places among the landmark network's convolutions, in order. Its checksum pins them.
 _FIRST_WIDE = 18  # from here on a cell sees too much of the crop to do without the margins
 _HEAT_MAP_TAPS = (51, 53)  # branch off before that
-_COSTLY_LATE = (*range(17, 48), 57)
+
+# The costly 1×1 convolutions that bear 8 bits, with the range of what enters each. Those that
+# follow a ReLU6 have its range; the others' limits are the largest values seen, plus a fifth.
+_LIMITS = {18: 90, 21: 90, 24: 110, 27: 85, 30: 160, 33: 275, 36: 65, 39: 150, 42: 320, 45: 300}
+_INPUT_RANGES = {
+    **dict.fromkeys((*range(17, 45, 3), 57), (0.0, 6.0)),
+    **{place: (-limit, limit * 127 / 128) for place, limit in _LIMITS.items()},
+}
 
 
 @cache
@@ -70,7 +77,7 @@ def landmarker(width_px: int, precision: str, threads: int) -> Network:
     if width_px < CROP_PX:
         _narrow(model, convolutions, width_px)
     if "int8" in precision:
-        _quantise([convolutions[index] for index in _COSTLY_LATE])
+        _quantise(convolutions)
     model.validate_nodes_and_infer_types()
     return Network(model, 0, precision, threads)
 
@@ -103,16 +110,11 @@ def _narrow(model: Any, convolutions: list[Any], width_px: int) -> None:
 
 
 def _quantise(convolutions: list[Any]) -> None:
-    """Use 8-bit integers in the 1×1 convolutions that follow a ReLU6, whose range is known."""
-    chosen = [
-        op
-        for op in convolutions
-        if op.get_type_name() == "Convolution"
-        and op.input_value(0).get_node().get_type_name() == "Clamp"
-    ]
-    kernels = _compile(ov.Model([op.input_value(1) for op in chosen], []), "f32", 1)({})
-    low, high = ops.constant(np.float32(0)), ops.constant(np.float32(6))
-    for op, kernel in zip(chosen, kernels.to_tuple(), strict=True):
+    """Use 8-bit integers, which processors without bf16 multiply twice as fast as float32."""
+    chosen = [convolutions[place] for place in _INPUT_RANGES]
+    kernels = _compile(ov.Model([op.input_value(1) for op in chosen], []), "f32", 1)({}).to_tuple()
+    for op, kernel, limits in zip(chosen, kernels, _INPUT_RANGES.values(), strict=True):
+        low, high = (ops.constant(np.float32(limit)) for limit in limits)
         # Seven bits, because AVX2 adds pairs of products in 16.
         step = np.abs(kernel).max(axis=1, keepdims=True).clip(1e-9) / 63
         levels = ops.constant(np.round(kernel / step).astype(np.int8))

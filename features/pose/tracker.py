@@ -7,8 +7,11 @@ import cv2
 
 from features.contract import Image
 from features.pose.blazepose import BlazePose, Crop, Landmarks
+from features.pose.layout import CROP_PX
 
-_MIN_EVIDENCE = 0.3
+# The networks see people in empty rooms too, but faintly.
+_EVIDENCE_TO_START = 0.4
+_EVIDENCE_TO_FOLLOW = 0.3
 _SAME_PERSON_WITHIN = 0.4  # of the crop's side, which is about 1.4 body heights
 _THUMBNAIL_SIZE = (48, 48)
 _CHANGE_LEVELS = 10  # of 255, in any cell of the thumbnail
@@ -29,19 +32,21 @@ class Tracker:
     def step(self, image: Image, time_s: float) -> Landmarks | None:
         """The landmarks of `self.track` in this frame, if anybody is found."""
         last = self._crop if time_s - self._seen_s <= self._max_gap_s else None
-        found = self._model.landmarks(image, last) if last and self._following else None
-        if not found or found.evidence < _MIN_EVIDENCE:
-            # The landmark network will go on seeing a person who has left: ask the detector.
+        found = self._person_in(image, last) if last and self._following else None
+        if not found:
             found = self._search(image, time_s, last)
             if found and not (last and _is_near(found.next_crop, last)):
-                self.track += 1
+                if found.evidence < _EVIDENCE_TO_START:
+                    found = None
+                else:
+                    self.track += 1
         self._following = found is not None
         if found:
             self._crop, self._seen_s, self._empty_view = found.next_crop, time_s, None
         return found
 
     def _search(self, image: Image, time_s: float, last: Crop | None) -> Landmarks | None:
-        if not last and self._is_still_empty(image, time_s):
+        if self._is_still_empty(image, time_s):
             return None
         crops = self._model.detect(image)
         if last:
@@ -50,13 +55,16 @@ class Tracker:
                 [] if time_s - self._seen_s < self._max_gap_s / 2 else crops
             )
         for crop in crops[:2]:
-            if found := self._model.landmarks(image, crop):
+            if found := self._person_in(image, crop):
                 return found
+        # The detector needs a face, so it misses people who have turned away or fallen.
         if last and not self._following:
-            found = self._model.landmarks(image, last)
-            if found and found.evidence >= _MIN_EVIDENCE:
-                return found
+            return self._person_in(image, last._replace(reach_px=CROP_PX))
         return None
+
+    def _person_in(self, image: Image, crop: Crop) -> Landmarks | None:
+        found = self._model.landmarks(image, crop)
+        return found if found and found.evidence >= _EVIDENCE_TO_FOLLOW else None
 
     def _is_still_empty(self, image: Image, time_s: float) -> bool:
         """Whether nothing has changed since a recent search found nobody."""

@@ -1,0 +1,3 @@
+from motionmill.cli import app
+
+app(prog_name="motionmill")

@@ -1,0 +1,236 @@
+"""The commands as functions.
+
+All take `store` (default: $MOTIONMILL_STORE, or ./motionmill-store), `config` (a TOML file) and
+`settings` (such as `{"keyframes.count": 4}`). What the caller must fix raises `UsageError`.
+"""
+
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from features.registry import EXTRACTORS
+from features.weights import stage, weights_folder
+from motionmill.results import Evaluation, Extraction, Run, Status
+from motionmill.terminal import progress_bars
+from pipeline import prediction, training
+from pipeline.errors import UsageError, as_usage_errors
+from pipeline.export import check_destination, write_rows
+from pipeline.inputs import source_of
+from pipeline.planner import make_plan
+from pipeline.reading import read_table, to_frame
+from pipeline.shard import Outcome, run_plan
+from pipeline.summary import summarise_run, summarise_store
+from pipeline.workspace import Location, Overrides, Workspace
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@as_usage_errors()
+def extract(
+    videos: Location,
+    *,
+    only: str | Sequence[str] | None = None,
+    profile: str | None = None,
+    workers: int | None = None,
+    dry_run: bool = False,
+    retry_failed: bool = False,
+    remember: bool = False,
+    store: Location | None = None,
+    config: Location | None = None,
+    settings: Overrides | None = None,
+    progress: bool = True,
+) -> Extraction:
+    """Compute whatever the store lacks of a file or folder. A bad file fails alone."""
+    settings = _with(settings, {"profile": profile, "run.workers": workers})
+    workspace = Workspace(store, config, settings)
+    tables = [name.strip() for name in only.split(",")] if isinstance(only, str) else only
+    plan = make_plan(
+        workspace.store, videos, workspace.settings, only=tables, retry_failed=retry_failed
+    )
+    if dry_run:
+        planned = [{"video": w.entry.path, "tables": w.tables, "why": w.why} for w in plan.work]
+        return Extraction(**summarise_run(plan, Outcome()), planned=planned)
+    with progress_bars(progress) as bars:
+        return Extraction(**summarise_run(plan, run_plan(plan, bars, remember=remember or None)))
+
+
+@as_usage_errors()
+def train(
+    labels: Location,
+    *,
+    model: str | None = None,
+    folds: int | None = None,
+    seed: int | None = None,
+    videos: Location | None = None,
+    store: Location | None = None,
+    config: Location | None = None,
+    settings: Overrides | None = None,
+    progress: bool = True,
+) -> Evaluation:
+    """Select features, train and score. `videos` says which extracted folder the labels mean."""
+    settings = _with(settings, {"train.model": model, "train.folds": folds, "train.seed": seed})
+    workspace = Workspace(store, config, settings)
+    source = source_of(videos) if videos else None
+    made, left_out = training.prepare(workspace.store.require(), labels, workspace.settings, source)
+    with progress_bars(progress) as bars:
+        made.select(bars)
+        made.train(bars)
+        made.evaluate(bars)
+    return Evaluation.of(made.folder.name, made.folder.read("scores.json"), left_out)
+
+
+@as_usage_errors()
+def run(
+    videos: Location,
+    labels: Location | None = None,
+    *,
+    folds: int | None = None,
+    seed: int | None = None,
+    workers: int | None = None,
+    dry_run: bool = False,
+    store: Location | None = None,
+    config: Location | None = None,
+    settings: Overrides | None = None,
+    progress: bool = True,
+) -> Run:
+    """Extract and, given labels, train and evaluate."""
+    settings = _with(settings, {"train.folds": folds, "train.seed": seed, "run.workers": workers})
+    shared: dict[str, Any] = {"store": store, "config": config, "settings": settings}
+    if labels:
+        training.check_names(labels, videos, Workspace(store, config, settings))
+    extraction = extract(videos, dry_run=dry_run, progress=progress, **shared)
+    if labels is None or dry_run:
+        return Run(extraction, None)
+    return Run(extraction, train(labels, videos=videos, progress=progress, **shared))
+
+
+@as_usage_errors()
+def evaluate(
+    labels: Location | None = None,
+    *,
+    model: str | None = None,
+    videos: Location | None = None,
+    store: Location | None = None,
+    config: Location | None = None,
+    settings: Overrides | None = None,
+    progress: bool = True,
+) -> Evaluation:
+    """A model's own scores or, given labels, its scores on those that are new to it."""
+    workspace = Workspace(store, config, settings)
+    today, made = workspace.settings, training.Model.find(workspace.store, model)
+    if labels is None:
+        if videos:
+            raise UsageError("Evaluating on other videos needs their labels.")
+        return Evaluation.of(made.folder.name, made.folder.read("scores.json"), {})
+    if videos:
+        training.check_names(labels, videos, workspace)
+        with progress_bars(progress) as bars:
+            prediction.extract_for(made, videos, today, bars)
+    source = source_of(videos) if videos else None
+    matched = training.labelled(workspace.store, made.table, labels, today, source)
+    return Evaluation.of(made.folder.name, made.score_unseen(matched), matched.left_out)
+
+
+@as_usage_errors()
+def predict(
+    videos: Location,
+    *,
+    out: Location | None = None,
+    model: str | None = None,
+    store: Location | None = None,
+    config: Location | None = None,
+    settings: Overrides | None = None,
+    progress: bool = True,
+) -> "pd.DataFrame":
+    """Label videos. Those that fail give a warning, and are listed in `attrs["failures"]`."""
+    if out:
+        check_destination(out)
+    workspace = Workspace(store, config, settings)
+    made = training.Model.find(workspace.store, model)
+    with progress_bars(progress) as bars:
+        plan, outcome = prediction.extract_for(made, videos, workspace.settings, bars)
+        rows = prediction.predict(made, plan.settled + outcome.computed + outcome.others, bars)
+    if out:
+        write_rows(rows.to_reader(), out)
+    frame = to_frame(rows)
+    frame.attrs = {"model": made.folder.name, "failures": summarise_run(plan, outcome)["failures"]}
+    for video, reason in frame.attrs["failures"].items():
+        warnings.warn(f"No prediction for {video}: {reason}", stacklevel=3)
+    return frame
+
+
+@as_usage_errors()
+def export(
+    table: str,
+    out: Location,
+    *,
+    store: Location | None = None,
+    config: Location | None = None,
+    settings: Overrides | None = None,
+) -> int:
+    """Write a table, with `video` added, to one .parquet or .csv file. Returns its row count."""
+    workspace = Workspace(store, config, settings)
+    return write_rows(read_table(workspace.store, workspace.table(table)), out)
+
+
+@as_usage_errors()
+def status(
+    store: Location | None = None,
+    *,
+    config: Location | None = None,
+    settings: Overrides | None = None,
+) -> Status:
+    """What a store holds, and what went wrong."""
+    return Status(**summarise_store(Workspace(store, config, settings)))
+
+
+@as_usage_errors()
+def weights(to: Location | None = None) -> list[Path]:
+    """Fetch and check all pretrained weights, into the cache or a folder to copy elsewhere."""
+    folder = Path(to).expanduser().absolute() if to else weights_folder()
+    wanted = [each for extractor in EXTRACTORS.values() for each in extractor.weights]
+    stage(wanted, folder)
+    return [folder / each.name for each in wanted]
+
+
+@as_usage_errors()
+def demo(
+    folder: Location = "motionmill-demo",
+    *,
+    store: Location | None = None,
+    config: Location | None = None,
+    settings: Overrides | None = None,
+    progress: bool = True,
+) -> Run:
+    """Render synthetic labelled clips into `folder`, and run on them."""
+    from motionmill.synthetic import render_dataset
+
+    root = Path(folder).expanduser()
+    store = store or root / "store"
+    Workspace(store, config, settings).settings  # noqa: B018  # checks them
+    _claim_for_demo(root)
+    with progress_bars(progress) as bars:
+        labels = render_dataset(
+            root, progress=lambda *done: bars("Rendering synthetic clips", *done)
+        )
+    return run(
+        root / "videos", labels, store=store, config=config, settings=settings, progress=progress
+    )
+
+
+def _claim_for_demo(folder: Path) -> None:
+    """The demo writes `videos` and `labels.csv`, which must never be somebody's own."""
+    notice = folder / "SYNTHETIC.txt"
+    if not notice.exists() and any((folder / name).exists() for name in ("videos", "labels.csv")):
+        raise UsageError(f"{folder} has videos or labels of its own. Give the demo a new folder.")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        notice.write_text("These clips and labels are synthetic: `motionmill demo` drew them.\n")
+    except OSError as error:
+        raise UsageError(f"Cannot write to {folder}: {error.strerror}.") from error
+
+
+def _with(settings: Overrides | None, shortcuts: Overrides) -> dict[str, Any]:
+    return {**(settings or {}), **{k: v for k, v in shortcuts.items() if v is not None}}

@@ -1,0 +1,248 @@
+"""The command line: each command calls the API function of its name."""
+
+import json
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from importlib.metadata import version
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import motionmill
+from motionmill.results import Run
+from motionmill.terminal import say, show_evaluation, show_extraction, show_status, show_table
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+Videos = Annotated[str, Argument(help="A video file, a folder of them, or a URL.")]
+Store = Annotated[
+    str | None,
+    Option(metavar="DIR_OR_URL", help="Default: $MOTIONMILL_STORE, or ./motionmill-store."),
+]
+Config = Annotated[str | None, Option(metavar="FILE", help="Settings, as TOML.")]
+Set = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="One setting.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+Labels = Annotated[str | None, Option(metavar="FILE", help="CSV: video,label[,subject,...].")]
+Workers = Annotated[int | None, Option(help="Default: one for each core.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Say what would run and why; write nothing.")]
+Folds = Annotated[int | None, Option(help="Cross-validate, by subject if subjects are known.")]
+Seed = Annotated[int | None, Option(help="Of the split, selection and training.")]
+Trained = Annotated[str | None, Option(help="As `status` lists it. Default: the current one.")]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        say(f"motionmill {version('motionmill')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _: Annotated[bool, Option("--version", callback=_print_version, is_eager=True)] = False,
+) -> None:
+    """From videos of people to a Parquet feature store and trained activity models."""
+
+
+@app.command()
+def demo(
+    folder: Annotated[str, Argument(metavar="[DIR]")] = "motionmill-demo",
+    store: Annotated[str | None, Option(help="Default: DIR/store.")] = None,
+    config: Config = None,
+    set_: Set = None,
+    as_json: Json = False,
+) -> None:
+    """Render synthetic clips, train on some actors and test on others."""
+    with _shared(store, config, set_, as_json) as shared:
+        result = motionmill.demo(folder, **shared)
+    if not as_json:
+        say(f"The clips in {folder} are synthetic. This score says nothing about real footage.")
+    _finish_run(result, as_json, synthetic=True)
+
+
+@app.command()
+def run(
+    videos: Videos,
+    labels: Labels = None,
+    folds: Folds = None,
+    seed: Seed = None,
+    workers: Workers = None,
+    dry_run: DryRun = False,
+    store: Store = None,
+    config: Config = None,
+    set_: Set = None,
+    as_json: Json = False,
+) -> None:
+    """Extract and, given labels, train and evaluate."""
+    with _shared(store, config, set_, as_json) as shared:
+        result = motionmill.run(
+            videos, labels, folds=folds, seed=seed, workers=workers, dry_run=dry_run, **shared
+        )
+    _finish_run(result, as_json, dry_run)
+
+
+@app.command()
+def extract(
+    videos: Videos,
+    only: Annotated[str | None, Option(metavar="TABLE,...", help="And what they need.")] = None,
+    profile: Annotated[str | None, Option(help="Which tables to compute: light.")] = None,
+    workers: Workers = None,
+    dry_run: DryRun = False,
+    retry_failed: Annotated[bool, Option("--retry-failed", help="Try failed files again.")] = False,
+    remember: Annotated[
+        bool, Option("--remember", help="Make these the store's settings.")
+    ] = False,
+    store: Store = None,
+    config: Config = None,
+    set_: Set = None,
+    as_json: Json = False,
+) -> None:
+    """Compute whatever the store lacks of VIDEOS."""
+    with _shared(store, config, set_, as_json) as shared:
+        result = motionmill.extract(
+            videos,
+            only=only,
+            profile=profile,
+            workers=workers,
+            dry_run=dry_run,
+            retry_failed=retry_failed,
+            remember=remember,
+            **shared,
+        )
+    _finish_run(Run(result, None), as_json, dry_run)
+
+
+@app.command()
+def train(
+    labels: Annotated[str, Option(metavar="FILE", help="CSV: video,label[,subject,...].")],
+    model: Annotated[str | None, Option(help="The kind of model: bilstm.")] = None,
+    folds: Folds = None,
+    seed: Seed = None,
+    videos: Annotated[str | None, Option(help="The extracted folder that the labels mean.")] = None,
+    store: Store = None,
+    config: Config = None,
+    set_: Set = None,
+    as_json: Json = False,
+) -> None:
+    """Select features, train a model and score it."""
+    with _shared(store, config, set_, as_json) as shared:
+        result = motionmill.train(
+            labels, model=model, folds=folds, seed=seed, videos=videos, **shared
+        )
+    _print_json(asdict(result)) if as_json else show_evaluation(result)
+
+
+@app.command()
+def evaluate(
+    labels: Labels = None,
+    videos: Annotated[str | None, Option(help="The labels' videos, to extract first.")] = None,
+    model: Trained = None,
+    store: Store = None,
+    config: Config = None,
+    set_: Set = None,
+    as_json: Json = False,
+) -> None:
+    """Show a model's scores, or score it on other labels."""
+    with _shared(store, config, set_, as_json) as shared:
+        result = motionmill.evaluate(labels, model=model, videos=videos, **shared)
+    _print_json(asdict(result)) if as_json else show_evaluation(result)
+
+
+@app.command()
+def predict(
+    videos: Videos,
+    out: Annotated[str | None, Option(metavar="FILE", help="A .csv or .parquet file.")] = None,
+    model: Trained = None,
+    store: Store = None,
+    config: Config = None,
+    set_: Set = None,
+    as_json: Json = False,
+) -> None:
+    """Label new videos."""
+    with _shared(store, config, set_, as_json) as shared, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "No prediction for")
+        frame = motionmill.predict(videos, out=out, model=model, **shared)
+    rows = json.loads(frame.to_json(orient="records"))
+    if as_json:
+        _print_json({**frame.attrs, "predictions": rows})
+    elif out:
+        say(f"Wrote {len(rows)} rows to {out}")
+    else:
+        show_table(list(frame.columns), (list(row.values()) for row in rows))
+    for video, reason in frame.attrs["failures"].items():
+        say(f"failed {video}: {reason}", error=True)
+    raise typer.Exit(1 if frame.attrs["failures"] else 0)
+
+
+@app.command()
+def export(
+    table: str,
+    out: Annotated[str, Option(metavar="FILE", help="A .parquet or .csv file.")],
+    store: Store = None,
+    config: Config = None,
+    set_: Set = None,
+    as_json: Json = False,
+) -> None:
+    """Write one table to one file."""
+    with _shared(store, config, set_, as_json) as shared:
+        rows = motionmill.export(table, out, **shared)
+    _print_json({"rows": rows, "out": out}) if as_json else say(f"Wrote {rows} rows to {out}")
+
+
+@app.command()
+def status(
+    store: Store = None, config: Config = None, set_: Set = None, as_json: Json = False
+) -> None:
+    """Show what the store holds, and which files failed and why."""
+    with _shared(store, config, set_, as_json) as shared:
+        result = motionmill.status(**shared)
+    _print_json(asdict(result)) if as_json else show_status(result)
+
+
+@app.command()
+def weights(
+    to: Annotated[str | None, Option(metavar="DIR", help="Default: the cache.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Fetch and check pretrained weights, so that later runs need no network."""
+    with _shared(None, None, None, as_json):
+        files = list(map(str, motionmill.weights(to)))
+    _print_json({"files": files}) if as_json else print(*files, sep="\n")
+
+
+@contextmanager
+def _shared(
+    store: str | None, config: str | None, pairs: list[str] | None, as_json: bool
+) -> Iterator[dict[str, Any]]:
+    """The arguments that all API functions take. Turns their usage errors into exit status 2."""
+    try:
+        settings = {}
+        for pair in pairs or []:
+            key, equals, value = pair.partition("=")
+            if not equals:
+                raise motionmill.UsageError(f"--set takes KEY=VALUE, not {pair!r}.")
+            settings[key.strip()] = value.strip()
+        yield {"store": store, "config": config, "settings": settings}
+    except motionmill.UsageError as error:
+        say(f"Error: {error}", error=True)
+        if as_json:
+            _print_json({"error": str(error)})
+        sys.exit(2)
+
+
+def _finish_run(result: Run, as_json: bool, dry_run: bool = False, **extra: Any) -> None:
+    if as_json:
+        scores = asdict(result.evaluation) if result.evaluation else {}
+        _print_json(asdict(result.extraction) | scores | extra)
+    else:
+        show_extraction(result.extraction, dry_run=dry_run)
+        if result.evaluation:
+            show_evaluation(result.evaluation)
+    raise typer.Exit(1 if result.extraction.failed and not dry_run else 0)
+
+
+def _print_json(value: Any) -> None:
+    print(json.dumps(value))

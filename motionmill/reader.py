@@ -1,0 +1,57 @@
+"""Reading a store's tables."""
+
+from collections.abc import Sequence
+from math import inf
+from typing import TYPE_CHECKING
+
+from pipeline.errors import UsageError, as_usage_errors
+from pipeline.reading import read_table, to_frame
+from pipeline.workspace import Location, Overrides, Workspace
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+__all__ = ["StoreReader", "UsageError", "open_store"]
+
+
+class StoreReader:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self.tables = list(workspace.versions)
+
+    @as_usage_errors()
+    def read(
+        self,
+        table: str,
+        *,
+        videos: str | Sequence[str] | None = None,
+        columns: Sequence[str] | None = None,
+        start_s: float = 0,
+        end_s: float = inf,
+    ) -> "pd.DataFrame":
+        """A table's rows, with `video` added, in order of video and time."""
+        rows = read_table(
+            self._workspace.store,
+            self._workspace.table(table),
+            videos=[videos] if isinstance(videos, str) else videos,
+            columns=columns,
+            start_s=start_s,
+            end_s=end_s,
+        )
+        return to_frame(rows.read_all())
+
+    @as_usage_errors()
+    def path(self, table: str) -> str:
+        """The folder of Parquet files that other programs can read."""
+        return self._workspace.table(table).address
+
+
+@as_usage_errors()
+def open_store(
+    store: Location | None = None,
+    *,
+    config: Location | None = None,
+    settings: Overrides | None = None,
+) -> StoreReader:
+    """Open the store's own tables or, given an experiment's settings, that experiment's."""
+    return StoreReader(Workspace(store, config, settings))

@@ -1,0 +1,71 @@
+"""What the API returns. `--json` prints the same fields."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Extraction:
+    """Counts are of files. In a dry run, `done` is 0 and `planned` lists the work."""
+
+    store: str
+    done: int
+    reused: int
+    skipped: int
+    failed: int
+    failures: dict[str, str]  # video → reason
+    skips: dict[str, str]
+    duplicates: list[list[str]]  # videos with the same bytes
+    changes: dict[str, str]  # table → how its version differs from the store's own
+    experiment: bool  # the store keeps other settings than these
+    planned: list[dict[str, Any]] = field(default_factory=list)  # video, tables, why
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Scores on samples that the model, or under cross-validation each fold's model, never saw."""
+
+    model: str
+    tested_on: str  # "test" or "cross_validation"
+    samples: int
+    subjects: list[str]
+    accuracy: float
+    macro_precision: float
+    macro_recall: float
+    macro_f1: float
+    classes: list[str]
+    confusion: list[list[int]]  # rows are true classes, columns predicted ones
+    unanswered: int  # nobody was found; counted as wrong
+    val_accuracy: float | None
+    fold_accuracies: list[float]
+    nobody_in: list[str]
+    left_out: dict[str, str]  # video → reason
+
+    @classmethod
+    def of(cls, model: str, scores: dict[str, Any], left_out: dict[str, str]) -> "Evaluation":
+        tested_on = "test" if "test" in scores else "cross_validation"
+        return cls(
+            model=model,
+            tested_on=tested_on,
+            **scores[tested_on],
+            val_accuracy=scores.get("val", {}).get("accuracy"),
+            fold_accuracies=[fold["accuracy"] for fold in scores.get("folds", [])],
+            nobody_in=scores["nobody_in"],
+            left_out=left_out,
+        )
+
+
+@dataclass(frozen=True)
+class Run:
+    extraction: Extraction
+    evaluation: Evaluation | None  # None without labels, and in a dry run
+
+
+@dataclass(frozen=True)
+class Status:
+    store: str
+    files: dict[str, int]  # status → count
+    problems: list[dict[str, Any]]  # video, source, status, reason, attempts
+    duplicates: list[list[str]]
+    tables: dict[str, dict[str, Any]]  # name → version, recordings, path
+    models: list[dict[str, Any]]  # model, created, accuracy, current, path

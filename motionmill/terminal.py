@@ -1,0 +1,141 @@
+"""Progress bars and results, for people. Names are always printed as text, never as markup."""
+
+import re
+import statistics
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.progress import (
+    BarColumn,
+    Progress,
+    TaskID,
+    TaskProgressColumn,
+    TimeElapsedColumn,
+    TimeRemainingColumn,
+)
+from rich.table import Table
+from rich.text import Text
+
+from motionmill.results import Evaluation, Extraction, Status
+
+_LISTED = 20
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+@contextmanager
+def progress_bars(shown: bool) -> Iterator[Any]:
+    """A callback that draws a bar for each stage on stderr."""
+    columns = BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), TimeRemainingColumn()
+    bars = Progress(
+        "{task.description:<26}", *columns, console=Console(stderr=True), redirect_stdout=False
+    )
+    tasks: dict[str, TaskID] = {}
+
+    def update(stage: str, done: float, total: float) -> None:
+        if shown:
+            if stage not in tasks:
+                bars.start()
+                tasks[stage] = bars.add_task(stage)
+            bars.update(tasks[stage], completed=done, total=total)
+
+    try:
+        yield update
+    finally:
+        if tasks:
+            bars.stop()
+
+
+def say(text: str = "", *, error: bool = False) -> None:
+    print(_harmless(text), file=sys.stderr if error else sys.stdout)
+
+
+def show_extraction(result: Extraction, *, dry_run: bool = False) -> None:
+    for table, change in result.changes.items():
+        say(f"{table} has a new version: {change}")
+    counts = f"{result.reused} reused, {result.skipped} skipped, {result.failed} failed"
+    if dry_run:
+        say(f"Would extract {len(result.planned)}; {counts}. Nothing was written.")
+        kinds = Counter((each["why"], ", ".join(each["tables"])) for each in result.planned)
+        _list(f"{count} × {why}: {tables}" for (why, tables), count in kinds.most_common())
+        _list(f"{each['video']}: {each['why']}" for each in result.planned)
+    else:
+        say(f"{result.done} done, {counts}. Store: {result.store}")
+    _reasons("failed", result.failures)
+    _list(f"{count} skipped: {reason}" for reason, count in Counter(result.skips.values()).items())
+    _list(f"same bytes: {', '.join(videos)}" for videos in result.duplicates)
+    if result.experiment and not dry_run:
+        say("The store keeps its own settings. To read these tables, give the same settings again;")
+        say("to make them the store's own, extract with --remember.")
+
+
+def show_evaluation(result: Evaluation) -> None:
+    _reasons("left out", result.left_out)
+    _reasons("nobody found in", dict.fromkeys(result.nobody_in, "not trained on; wrong if tested"))
+    if result.tested_on == "cross_validation":
+        unit = f"{len(result.subjects)} subjects" if result.subjects else "recordings"
+        how = f"{len(result.fold_accuracies)} folds over {unit}"
+    elif result.subjects:
+        how = f"subjects that it never saw: {', '.join(result.subjects[:_LISTED])}"
+    else:
+        how = "no subjects were named, so a person may be in both training and test"
+    say(f"Model {result.model}, tested on {result.samples} samples ({how})")
+    say(
+        f"Accuracy {result.accuracy:.1%}   macro precision {result.macro_precision:.1%}   "
+        f"recall {result.macro_recall:.1%}   F1 {result.macro_f1:.1%}"
+    )
+    if folds := result.fold_accuracies:
+        each = ", ".join(f"{accuracy:.1%}" for accuracy in folds)
+        say(f"Folds {each}: mean {statistics.mean(folds):.1%} ± {statistics.stdev(folds):.1%}")
+    if result.val_accuracy is not None:
+        say(f"Validation accuracy {result.val_accuracy:.1%}")
+    numbers = range(1, len(result.classes) + 1)
+    show_table(
+        ["true \\ predicted", *map(str, numbers)],
+        (
+            [f"{number} {label}", *(count or "·" for count in counts)]
+            for number, label, counts in zip(numbers, result.classes, result.confusion, strict=True)
+        ),
+    )
+
+
+def show_status(status: Status) -> None:
+    say(f"Store {status.store}")
+    say(f"Files: {', '.join(f'{n} {state}' for state, n in status.files.items()) or 'none'}")
+    _list(f"{each['status']} {each['video']}: {each['reason']}" for each in status.problems)
+    _list(f"same bytes: {', '.join(videos)}" for videos in status.duplicates)
+    say("Tables:")
+    for name, table in status.tables.items():
+        say(f"  {name:<14} {table['recordings']:>6} recordings  {table['path']}")
+    say("Models:" if status.models else "Models: none")
+    for model in status.models:
+        mark = "  (current)" * model["current"]
+        say(f"  {model['model']}  {model['created']}  accuracy {model['accuracy']:.1%}{mark}")
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    table = Table(*header, box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True)
+    for row in rows:
+        table.add_row(*(Text(_harmless("" if cell is None else str(cell))) for cell in row))
+    Console(width=10_000).print(table)  # never squeezed: a cut number is a wrong number
+
+
+def _reasons(what: str, reasons: Mapping[str, str]) -> None:
+    _list(f"{what} {video}: {reason}" for video, reason in reasons.items())
+
+
+def _list(lines: Iterator[str]) -> None:
+    for line in islice(lines, _LISTED):
+        say(f"  {line}")
+    if rest := sum(1 for _ in lines):
+        say(f"  and {rest} more; --json lists all")
+
+
+def _harmless(text: str) -> str:
+    """A file's name must not be able to steer the terminal."""
+    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)

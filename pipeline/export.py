@@ -1,0 +1,78 @@
+"""Writes rows to a user's Parquet or CSV file, which appears whole or not at all."""
+
+import base64
+import uuid
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet as pq
+
+from pipeline.errors import UsageError
+from pipeline.spreadsheet import defused
+
+_ROW_GROUP_BYTES = 64 << 20
+
+
+def check_destination(out: str | Path) -> Path:
+    path = Path(out).expanduser()
+    if path.suffix.lower() not in (".parquet", ".csv"):
+        raise UsageError(f"{out} must end in .parquet or .csv.")
+    if not path.parent.is_dir():
+        raise UsageError(f"There is no folder {path.parent}.")
+    return path
+
+
+def write_rows(rows: pa.RecordBatchReader, out: str | Path) -> int:
+    """Returns how many there were."""
+    path = check_destination(out)
+    temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    write = _write_csv if path.suffix.lower() == ".csv" else _write_parquet
+    try:
+        with temporary.open("wb") as file:
+            count = write(rows, file)
+        temporary.replace(path)
+    except OSError as error:
+        raise UsageError(f"Cannot write {path}: {error.strerror or error}.") from error
+    finally:
+        temporary.unlink(missing_ok=True)
+    return count
+
+
+def _write_parquet(rows: pa.RecordBatchReader, file: object) -> int:
+    count = size = 0
+    group = []
+    with pq.ParquetWriter(file, rows.schema, compression="zstd") as writer:
+        for batch in rows:
+            group.append(batch)
+            count, size = count + len(batch), size + batch.get_total_buffer_size()
+            if size > _ROW_GROUP_BYTES:
+                writer.write_table(pa.Table.from_batches(group))
+                group, size = [], 0
+        writer.write_table(pa.Table.from_batches(group, rows.schema))
+    return count
+
+
+def _write_csv(rows: pa.RecordBatchReader, file: object) -> int:
+    def cells(batch: pa.RecordBatch | pa.Table) -> pa.Table:
+        return pa.table(list(map(_as_cells, batch.columns)), batch.schema.names)
+
+    count = 0
+    with pyarrow.csv.CSVWriter(file, cells(rows.schema.empty_table()).schema) as writer:
+        for batch in rows:
+            writer.write_table(cells(batch))
+            count += len(batch)
+    return count
+
+
+def _as_cells(column: pa.Array) -> pa.Array:
+    """Lists become JSON, and bytes base64."""
+    if pa.types.is_string(column.type):
+        return defused(column)
+    if pa.types.is_list(column.type):
+        inner = pc.binary_join(column.cast(pa.list_(pa.string())), ",")
+        return pc.binary_join_element_wise("[", inner, "]", "")
+    if pa.types.is_binary(column.type):
+        return pa.array([base64.b64encode(each) for each in column.to_pylist()], pa.string())
+    return column

@@ -1,0 +1,139 @@
+"""Joins labels to recordings."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from math import inf
+from pathlib import Path
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from pipeline.errors import UsageError, some, suggestion
+from pipeline.inputs import source_of
+from pipeline.labels import Label, plain
+from storage.catalogue import Entry
+
+
+class Sample(NamedTuple):
+    recording: str
+    start_s: float
+    end_s: float
+    track: int | None  # None for the track that is there longest
+    label: str
+    subject: str | None
+    split: str | None
+    fold: int | None
+    video: str
+
+
+SCHEMA = pa.schema(
+    zip(
+        Sample._fields,
+        ["string", "double", "double", "int32", "string", "string", "string", "int32", "string"],
+        strict=True,
+    )
+)
+
+
+@dataclass
+class Matched:
+    samples: list[Sample] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)  # video → why
+
+
+def match(
+    labels: Sequence[Label],
+    entries: Sequence[Entry],
+    extracted: Collection[str],
+    *,
+    source: str | None,
+    labels_file: str | Path,
+    skip_unknown: bool,
+) -> Matched:
+    """`source`, if given, is the folder that the labels' paths lie under."""
+    matched = Matched()
+    waiting = []
+    first_of: dict[tuple[object, ...], Sample] = {}
+    files = find_files(labels, entries, source, labels_file, skip_unknown=skip_unknown)
+    for label, entry in zip(labels, files, strict=True):
+        if entry is None:
+            matched.left_out[label.video] = "not in the store"
+        elif entry.recording is None or entry.recording not in extracted:
+            if entry.status in ("pending", "done") and entry.present:
+                waiting.append(label.video)
+            matched.left_out[label.video] = entry.reason or "not extracted"
+        else:
+            span_s = label.start_s or 0.0, label.end_s or inf
+            subject = label.subject or entry.subject
+            sample = Sample(
+                entry.recording,
+                *span_s,
+                label.track,
+                label.label,
+                subject,
+                label.split,
+                None,
+                label.video,
+            )
+            if (first := first_of.setdefault(sample[:4], sample)) is not sample:
+                _check_copy(first, sample)
+                if first.video != sample.video:
+                    matched.left_out[sample.video] = f"the same bytes as {first.video}"
+
+    if waiting and not skip_unknown:
+        raise UsageError(f"Not extracted with these settings: {some(waiting)}. Extract them first.")
+    # In an order that the labels file has no say in, so that sorting it retrains nothing.
+    matched.samples = sorted(first_of.values(), key=lambda each: (*each[:3], str(each.track)))
+    return matched
+
+
+def _check_copy(first: Sample, second: Sample) -> None:
+    for column in ("label", "subject", "split"):
+        if (one := getattr(first, column)) != (other := getattr(second, column)):
+            which = f"{first.video!r} is listed twice"
+            if first.video != second.video:
+                which = f"{first.video!r} and {second.video!r} are the same bytes"
+            raise UsageError(f"{which}, with the {column}s {one!r} and {other!r}.")
+
+
+def find_files(
+    labels: Sequence[Label],
+    entries: Sequence[Entry],
+    source: str | None,
+    labels_file: str | Path,
+    *,
+    skip_unknown: bool,
+) -> list[Entry | None]:
+    """The file that each label's `video` means."""
+    by_location = {plain(entry.location): entry for entry in entries}
+    by_path: dict[str, list[Entry]] = {}
+    for entry in entries:
+        if source in (None, entry.source):
+            by_path.setdefault(plain(entry.path), []).append(entry)
+    named_in = Counter(entry.source for label in labels for entry in by_path.get(label.video, []))
+    beside_labels = source_of(labels_file)
+
+    def fit(entry: Entry) -> tuple[int, bool]:
+        return named_in[entry.source], entry.present
+
+    def find(video: str) -> Entry | None:
+        if video not in by_path:  # perhaps a full path, or one from the labels' folder
+            return by_location.get(video) or by_location.get(plain(f"{beside_labels}/{video}"))
+        # Labels describe one folder: of namesakes, take the one in the folder that fits them best.
+        best_fit = max(map(fit, by_path[video]))
+        best = [entry for entry in by_path[video] if fit(entry) == best_fit]
+        if len({entry.recording for entry in best}) > 1:
+            places = some([entry.location for entry in best])
+            raise UsageError(f"{video!r} could be any of {places}. Name the folder with --videos.")
+        return best[0]
+
+    files = [find(label.video) for label in labels]
+    unknown = [label.video for label, entry in zip(labels, files, strict=True) if entry is None]
+    if unknown and not skip_unknown:
+        raise UsageError(
+            f"The labels name unknown videos: {some(unknown)}.{suggestion(unknown[0], by_path)} "
+            "A video is named by its path under VIDEOS. To ignore such rows, set "
+            "labels.skip_unknown=true."
+        )
+    return files

@@ -1,0 +1,72 @@
+"""Accounts of a run and of a store, as plain values."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from pipeline.planner import Plan, is_experiment
+from pipeline.shard import Outcome
+from pipeline.workspace import Workspace
+from storage.catalogue import FAILURES, Entry, video_names
+
+
+def summarise_run(plan: Plan, outcome: Outcome) -> dict[str, Any]:
+    others = sorted(plan.settled + outcome.others, key=lambda entry: entry.path)
+    failures = {entry.path: entry.reason for entry in others if entry.status in FAILURES}
+    skips = {entry.path: entry.reason for entry in others if entry.status == "skipped"}
+    return {
+        "store": plan.store.address,
+        "done": len(outcome.computed),
+        "reused": len(others) - len(failures) - len(skips),
+        "skipped": len(skips),
+        "failed": len(failures),
+        "failures": failures,
+        "skips": skips,
+        "duplicates": _duplicates(outcome.computed + others),
+        "changes": plan.changes,
+        "experiment": is_experiment(plan.store, plan.settings),
+    }
+
+
+def summarise_store(workspace: Workspace) -> dict[str, Any]:
+    store = workspace.store.require()
+    entries = store.catalogue.entries()
+    current = video_names(entries).keys()
+    present = {entry.location: entry for entry in entries if entry.present}.values()
+    tables = [store.table(name, version) for name, version in workspace.versions.items()]
+    models = []
+    for folder in store.models.finished():
+        scores = folder.read("scores.json")
+        models.append(
+            {
+                "model": folder.name,
+                "created": folder.read("model.json")["created"],
+                "accuracy": (scores.get("test") or scores["cross_validation"])["accuracy"],
+                "current": folder.name == store.models.current_name(),
+                "path": folder.address,
+            }
+        )
+    return {
+        "store": store.address,
+        "files": dict(Counter(entry.status for entry in present)),
+        "problems": [
+            {"video": entry.path}
+            | {name: getattr(entry, name) for name in ("source", "status", "reason", "attempts")}
+            for entry in sorted(present, key=lambda entry: entry.status not in FAILURES)
+            if entry.reason
+        ],
+        "duplicates": _duplicates(present),
+        "tables": {
+            table.name: {
+                "version": table.version,
+                "recordings": len(table.complete().keys() & current),
+                "path": table.address,
+            }
+            for table in tables
+        },
+        "models": sorted(models, key=lambda model: model["created"]),
+    }
+
+
+def _duplicates(entries: Iterable[Entry]) -> list[list[str]]:
+    return sorted(names for names in video_names(entries).values() if len(names) > 1)

@@ -1,0 +1,54 @@
+"""A store together with the settings in force: where every command begins."""
+
+import os
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pipeline.errors import UsageError, no_such_table
+from storage.store import Store
+from storage.tables import Table
+
+if TYPE_CHECKING:
+    from pipeline.settings import Settings
+
+Location = str | Path
+Overrides = Mapping[str, Any]
+
+
+class Workspace:
+    def __init__(
+        self,
+        store: Location | None = None,
+        config: Location | None = None,
+        overrides: Overrides | None = None,
+    ) -> None:
+        self.store = Store(store or os.environ.get("MOTIONMILL_STORE") or "motionmill-store")
+        self._config, self._overrides = config, overrides
+        self._remembered = self.store.remembered()
+
+    @cached_property
+    def settings(self) -> "Settings":
+        from pipeline.settings import load_settings  # imports the extractors; readers do without
+
+        remembered = self._remembered.settings if self._remembered else None
+        return load_settings(remembered, self._config, self._overrides)
+
+    @cached_property
+    def versions(self) -> dict[str, str]:
+        """The versions to read: the store's own, unless other settings were given."""
+        self.store.require()
+        if self._remembered and not (self._config or self._overrides):
+            return self._remembered.versions
+        from pipeline.versions import versions
+
+        return versions(self.settings)
+
+    def table(self, name: str) -> Table:
+        if name not in self.versions:
+            raise no_such_table(name, self.versions)
+        table = self.store.table(name, self.versions[name])
+        if not table.is_declared():
+            raise UsageError(f"{name} has not been extracted with these settings.")
+        return table

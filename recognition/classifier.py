@@ -1,0 +1,127 @@
+"""Trains the Bi-LSTM and answers with it, on CUDA when there is a device."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import safetensors.torch
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor, nn
+
+from features.contract import Floats
+from recognition.bilstm import BiLSTM
+from recognition.options import TrainOptions
+
+_SHORTEST_CROP = 0.6  # of a sample's length
+_OFFSET_DEVIATIONS = 0.3  # one draw a sample: people differ in build and posture
+_NOISE_DEVIATIONS = 0.2  # one draw a step
+
+
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+@dataclass
+class Classifier:
+    """Takes sequences of shape (samples, `options.stored_steps`, features)."""
+
+    network: BiLSTM
+    options: TrainOptions
+    classes: list[str]
+    typical_s: float  # length of the median training sample
+    longest_s: float
+
+    @classmethod
+    def fit(
+        cls,
+        sequences: Floats,
+        labels: ArrayLike,
+        durations_s: Floats,
+        options: TrainOptions,
+        on_epoch: Callable[[int, int], None] = lambda done, total: None,
+    ) -> Self:
+        classes, targets = np.unique(labels, return_inverse=True)
+        with torch.random.fork_rng(range(torch.cuda.device_count())):
+            torch.manual_seed(options.seed)
+            network = _network(sequences.shape[2], len(classes), options)
+            _train(
+                network, torch.from_numpy(sequences), torch.from_numpy(targets), options, on_epoch
+            )
+        lengths_s = float(np.median(durations_s)), float(durations_s.max())
+        return cls(network.eval(), options, classes.tolist(), *lengths_s)
+
+    @torch.inference_mode()
+    def predict(self, sequences: Floats) -> tuple[list[str], list[float]]:
+        """Each sample's label and its probability."""
+        if not len(sequences):
+            return [], []
+        steps = _steps(torch.zeros(1), torch.ones(1), self.options)
+        batches = torch.from_numpy(sequences)[:, steps].split(256)
+        logits = torch.cat([self.network(batch.to(self.network.mean.device)) for batch in batches])
+        chances, best = logits.softmax(dim=1).max(dim=1)
+        return [self.classes[number] for number in best.tolist()], chances.tolist()
+
+    def to_bytes(self) -> bytes:
+        """safetensors, whose header holds the rest as JSON."""
+        about = {name: value for name, value in vars(self).items() if name != "network"}
+        about["options"] = self.options.model_dump()
+        # Copies: on CUDA, the LSTM's weights are views of one buffer.
+        tensors = {name: each.cpu().clone() for name, each in self.network.state_dict().items()}
+        return safetensors.torch.save(tensors, {"motionmill": json.dumps(about)})
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+        about = json.loads(header["__metadata__"]["motionmill"])
+        options = TrainOptions(**about.pop("options"))
+        tensors = safetensors.torch.load(data)
+        network = _network(len(tensors["mean"]), len(about["classes"]), options)
+        network.load_state_dict(tensors)
+        return cls(network.eval(), options, **about)
+
+
+def _network(features: int, classes: int, options: TrainOptions) -> BiLSTM:
+    network = BiLSTM(features, classes, options.layers, options.units, options.dropout)
+    return network.to(best_device())
+
+
+def _steps(start: Tensor, length: Tensor, options: TrainOptions) -> Tensor:
+    """The stored steps to take from crops whose start and length are shares of the whole."""
+    middles = (torch.arange(options.steps, device=start.device) + 0.5) / options.steps
+    return ((start + length * middles) * options.stored_steps).long()
+
+
+def _train(
+    network: BiLSTM,
+    sequences: Tensor,
+    targets: Tensor,
+    options: TrainOptions,
+    on_epoch: Callable[[int, int], None],
+) -> None:
+    device = network.mean.device
+    sequences, targets = sequences.to(device), targets.to(device)
+    network.mean.copy_(sequences.mean(dim=(0, 1)))
+    network.deviation.copy_(sequences.std(dim=(0, 1)).clamp(min=1e-6))
+
+    batches = -(-len(targets) // options.batch_size)
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.2, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimiser, options.learning_rate, total_steps=options.epochs * batches + 1, pct_start=0.15
+    )
+    loss = nn.CrossEntropyLoss(label_smoothing=0.1)
+    for epoch in range(options.epochs):
+        for rows in torch.randperm(len(targets), device=device).tensor_split(batches):
+            start, length = torch.rand(2, len(rows), 1, device=device)
+            length = 1 - (1 - _SHORTEST_CROP) * length
+            batch = sequences[rows[:, None], _steps(start * (1 - length), length, options)]
+            jitter = _NOISE_DEVIATIONS * torch.randn_like(batch)
+            jitter += _OFFSET_DEVIATIONS * torch.randn_like(batch[:, :1])
+            optimiser.zero_grad()
+            loss(network(batch + jitter * network.deviation), targets[rows]).backward()
+            nn.utils.clip_grad_norm_(network.parameters(), 1)
+            optimiser.step()
+            schedule.step()
+        on_epoch(epoch + 1, options.epochs)
