@@ -57,7 +57,7 @@ def body_scale(times_s: Floats, joints: Floats, window_s: float) -> Floats:
     windows = np.searchsorted(times_s, np.column_stack([starts_s, starts_s + window_s]))
     filled = windows[:, 0] < windows[:, 1]
     medians = [np.median(sizes[start:end], axis=0).max() for start, end in windows[filled]]
-    return np.maximum(np.interp(times_s, starts_s[filled] + window_s / 2, medians), 1e-9)
+    return np.asarray(np.interp(times_s, starts_s[filled] + window_s / 2, medians)).clip(1e-9)
 
 
 def shape_features(joints: Floats, scale: Floats) -> Floats:

@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from features.contract import Floats
 
@@ -26,11 +27,11 @@ def coco_to_openpose(joints: Floats) -> Floats:
     return np.insert(joints[:, _COCO_IN_OPENPOSE_ORDER], NECK, neck, axis=1)
 
 
-def bridge(times_s: Floats, joints: Floats, sure: Floats, max_gap_s: float) -> Floats:
+def bridge(times_s: Floats, joints: Floats, sure: NDArray[np.bool_], max_gap_s: float) -> Floats:
     """Interpolate joints across short spells of doubt. In longer ones, the estimate stands."""
     joints = joints.copy()
     for joint in np.flatnonzero(sure.any(axis=0) & ~sure.all(axis=0)):
-        known = sure[:, joint].astype(bool)
+        known = sure[:, joint]
         bounds_s = np.concatenate([[-np.inf], times_s[known], [np.inf]])
         after = np.searchsorted(bounds_s, times_s)
         bridged = ~known & (bounds_s[after] - bounds_s[after - 1] <= max_gap_s)

@@ -108,16 +108,18 @@ class Decoder:
         self._file.seek(0)
         try:
             # No protocols: a playlist named like a video must not make us open what it lists.
-            self._container: Any = av.open(
+            container: Any = av.open(
                 self._file, "r", options={"protocol_whitelist": "none"}, metadata_errors="replace"
             )
         except av.FFmpegError as error:
             raise UnreadableError(f"not a readable video ({error.strerror})") from error
+        self._container = container
         cover = av.stream.Disposition.attached_pic
         videos = [each for each in self._container.streams.video if not each.disposition & cover]
         if not videos:
             raise NotVideoError("no video stream")
-        self._stream = stream = videos[0]
+        stream: Any = videos[0]
+        self._stream = stream
         if stream.codec_context is None:
             raise UnreadableError("no decoder for its video codec")
         if stream.width * stream.height > _MAX_PIXELS:

@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from io import BufferedReader
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from pydantic import Field, field_validator
 
@@ -121,9 +122,9 @@ def list_videos(videos: str | Path, options: InputOptions, store_address: str) -
     return Listing(source, entries, is_folder)
 
 
-def open_video(entry: Entry) -> IO[bytes]:
+def open_video(entry: Entry) -> BufferedReader:
     filesystem, path = locate(entry.location)
-    file: IO[bytes] = filesystem.open(path, "rb")
+    file: BufferedReader = filesystem.open(path, "rb")
     return file
 
 
@@ -136,7 +137,7 @@ def has_changed(entry: Entry) -> bool:
 def recording_id(entry: Entry) -> str:
     """The first 128 bits of the file's SHA-256."""
     with open_video(entry) as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:32]  # type: ignore[arg-type]
+        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
 
 
 def _walk(

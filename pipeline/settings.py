@@ -41,7 +41,7 @@ _PER_TABLE: dict[str, Any] = {
 _Extraction = create_model("_Extraction", __base__=_Fixed, **_PER_TABLE)
 
 
-class Settings(_Extraction):  # type: ignore[misc, valid-type]
+class Settings(_Extraction):
     run: RunOptions = RunOptions()
     labels: LabelOptions = LabelOptions()
     train: TrainOptions = TrainOptions()

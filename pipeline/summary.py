@@ -10,9 +10,13 @@ from pipeline.workspace import Workspace
 from storage.catalogue import FAILURES, Entry, video_names
 
 
+def failures_among(entries: Iterable[Entry]) -> dict[str, str | None]:
+    return {entry.path: entry.reason for entry in entries if entry.status in FAILURES}
+
+
 def summarise_run(plan: Plan, outcome: Outcome) -> dict[str, Any]:
     others = sorted(plan.settled + outcome.others, key=lambda entry: entry.path)
-    failures = {entry.path: entry.reason for entry in others if entry.status in FAILURES}
+    failures = failures_among(others)
     skips = {entry.path: entry.reason for entry in others if entry.status == "skipped"}
     return {
         "store": plan.store.address,

@@ -3,7 +3,10 @@
 import torch
 from torch import Tensor, nn
 
-_OUTLIER_DEVIATIONS = 5
+# In standard deviations.
+_OUTLIER = 5
+_TRAINING_OFFSET = 0.3  # drawn once a sample: people differ in build and posture
+_TRAINING_NOISE = 0.2  # drawn at each step
 
 
 class BiLSTM(nn.Module):
@@ -14,20 +17,32 @@ class BiLSTM(nn.Module):
 
     def __init__(self, features: int, classes: int, layers: int, units: int, dropout: float):
         super().__init__()
-        self.register_buffer("mean", torch.zeros(features))
-        self.register_buffer("deviation", torch.ones(features))
-        between_layers = dropout if layers > 1 else 0
+        self.register_buffer("mean", torch.zeros(2, features))
+        self.register_buffer("deviation", torch.ones(2, features))
+        between = dropout if layers > 1 else 0
         self.lstm = nn.LSTM(
-            features, units, layers, batch_first=True, bidirectional=True, dropout=between_layers
+            2 * features, units, layers, batch_first=True, bidirectional=True, dropout=between
         )
         self.head = nn.Sequential(nn.Dropout(dropout), nn.Linear(2 * units, classes))
 
+    def fit_scaling(self, sequences: Tensor) -> None:
+        deviation, self.mean = torch.std_mean(_two_views(sequences), dim=(0, 1))
+        self.deviation = deviation.clamp(min=1e-6)
+
     def embed(self, sequences: Tensor) -> Tensor:
         """The final states of both directions: (batch, 2 · units)."""
-        scaled = (sequences - self.mean) / self.deviation
-        _, (states, _) = self.lstm(scaled.clamp(-_OUTLIER_DEVIATIONS, _OUTLIER_DEVIATIONS))
+        inputs = ((_two_views(sequences) - self.mean) / self.deviation).flatten(2)
+        if self.training:
+            inputs += _TRAINING_OFFSET * torch.randn_like(inputs[:, :1])
+            inputs += _TRAINING_NOISE * torch.randn_like(inputs)
+        _, (states, _) = self.lstm(inputs.clamp(-_OUTLIER, _OUTLIER))
         return torch.cat([states[-2], states[-1]], dim=1)
 
     def forward(self, sequences: Tensor) -> Tensor:
         logits: Tensor = self.head(self.embed(sequences))
         return logits
+
+
+def _two_views(sequences: Tensor) -> Tensor:
+    """Each feature, and its departure from the sample's median, which is free of build and view."""
+    return torch.stack([sequences, sequences - sequences.median(dim=1, keepdim=True).values], dim=2)

@@ -16,8 +16,6 @@ from recognition.bilstm import BiLSTM
 from recognition.options import TrainOptions
 
 _SHORTEST_CROP = 0.6  # of a sample's length
-_OFFSET_DEVIATIONS = 0.3  # one draw a sample: people differ in build and posture
-_NOISE_DEVIATIONS = 0.2  # one draw a step
 
 
 def best_device() -> torch.device:
@@ -59,7 +57,7 @@ class Classifier:
         if not len(sequences):
             return [], []
         steps = _steps(torch.zeros(1), torch.ones(1), self.options)
-        batches = torch.from_numpy(sequences)[:, steps].split(256)
+        batches = torch.split(torch.from_numpy(sequences)[:, steps], 256)
         logits = torch.cat([self.network(batch.to(self.network.mean.device)) for batch in batches])
         chances, best = logits.softmax(dim=1).max(dim=1)
         return [self.classes[number] for number in best.tolist()], chances.tolist()
@@ -78,7 +76,7 @@ class Classifier:
         about = json.loads(header["__metadata__"]["motionmill"])
         options = TrainOptions(**about.pop("options"))
         tensors = safetensors.torch.load(data)
-        network = _network(len(tensors["mean"]), len(about["classes"]), options)
+        network = _network(tensors["mean"].shape[1], len(about["classes"]), options)
         network.load_state_dict(tensors)
         return cls(network.eval(), options, **about)
 
@@ -103,8 +101,7 @@ def _train(
 ) -> None:
     device = network.mean.device
     sequences, targets = sequences.to(device), targets.to(device)
-    network.mean.copy_(sequences.mean(dim=(0, 1)))
-    network.deviation.copy_(sequences.std(dim=(0, 1)).clamp(min=1e-6))
+    network.fit_scaling(sequences)
 
     batches = -(-len(targets) // options.batch_size)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.2, fused=True)
@@ -117,10 +114,8 @@ def _train(
             start, length = torch.rand(2, len(rows), 1, device=device)
             length = 1 - (1 - _SHORTEST_CROP) * length
             batch = sequences[rows[:, None], _steps(start * (1 - length), length, options)]
-            jitter = _NOISE_DEVIATIONS * torch.randn_like(batch)
-            jitter += _OFFSET_DEVIATIONS * torch.randn_like(batch[:, :1])
             optimiser.zero_grad()
-            loss(network(batch + jitter * network.deviation), targets[rows]).backward()
+            loss(network(batch), targets[rows]).backward()
             nn.utils.clip_grad_norm_(network.parameters(), 1)
             optimiser.step()
             schedule.step()

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from storage.catalogue import Catalogue
 from storage.files import Folder, StoreError
 from storage.models import Models
+from storage.plans import Plans
 from storage.tables import Table
 
 FORMAT = 1
@@ -29,6 +30,7 @@ class Store:
         self.address = self.folder.address
         self.catalogue = Catalogue(self.folder)
         self.models = Models(self.folder)
+        self.plans = Plans(self.folder)
         if self.exists() and (found := self.folder.read_json(_MARKER)["format"]) > FORMAT:
             raise StoreError(
                 f"{self.address} has format {found}, and this motionmill reads up to {FORMAT}. "

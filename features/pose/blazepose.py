@@ -45,8 +45,9 @@ class Crop(NamedTuple):
 
     def axes(self) -> Floats:
         """Columns: one crop pixel to the right, and one down, in the image."""
-        cos, sin = math.cos(self.angle), math.sin(self.angle)
-        return np.array([[cos, -sin], [sin, cos]]) * (self.side / CROP_PX)
+        scale = self.side / CROP_PX
+        cos, sin = scale * math.cos(self.angle), scale * math.sin(self.angle)
+        return np.array([[cos, -sin], [sin, cos]])
 
     def cut(self, image: Image, width_px: int) -> Image:
         axes = self.axes()

@@ -13,8 +13,8 @@ from features.pose.layout import CROP_PX, DETECTOR, LANDMARKS
 # OpenVINO reports each import to its makers if it can find this module.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 
-import openvino as ov
-import openvino.opset13 as ops
+import openvino as ov  # noqa: E402
+import openvino.opset13 as ops  # noqa: E402
 
 # Places among the landmark network's convolutions, in order. Its checksum pins them.
 _FIRST_WIDE = 18  # from here on a cell sees too much of the crop to do without the margins

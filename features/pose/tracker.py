@@ -22,7 +22,8 @@ class Tracker:
     def __init__(self, model: BlazePose, max_gap_s: float, state: Any = None) -> None:
         self._model = model
         self._max_gap_s = max_gap_s
-        self.track, self._seen_s, self._following, crop = state or (-1, 0.0, False, None)
+        track, seen_s, following, crop = state or (-1, 0, False, None)
+        self.track, self._seen_s, self._following = int(track), float(seen_s), bool(following)
         self._crop = Crop(*crop) if crop else None
         self._empty_view: tuple[float, Image] | None = None
 
