@@ -20,6 +20,7 @@ def recipes(settings: Settings) -> dict[str, dict[str, Any]]:
         found[table] = {
             table: settings.of_table(table).model_dump(mode="json"),
             "code": extractor.code_version,
+            "columns": digest(extractor.schema.names),
             "weights": {weights.name: weights.sha256 for weights in extractor.weights},
             "upstream": {needed: digest(found[needed]) for needed in extractor.needs},
         }

@@ -79,10 +79,10 @@ def _attempt(
         return {"status": "done", "reason": recording_pass.run(entry, held, heartbeat)}
     except USER_ERRORS:
         raise
-    except UnreadableError:
+    except UnreadableError as error:
         with suppress(OSError):
             if has_changed(entry):  # a file that is still being copied looks cut off
-                error = ChangedError()
+                return {"status": "failed", "reason": str(ChangedError())}
         return {"status": error.status, "reason": str(error)}
     except Exception as error:
         return {"status": "failed", "reason": f"{type(error).__name__}: {error}", "retry": True}

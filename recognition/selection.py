@@ -124,13 +124,13 @@ def lasso_cv(values: Floats, targets: Floats, folds: Integers) -> tuple[Floats, 
     return alphas, lasso(overall[:width, :width], overall[:width, width:], alphas, 1e-6)
 
 
-def lasso(gram: Floats, correlations: Floats, alphas: Floats, tolerance: float = 1e-4) -> Floats:
+def lasso(gram: Floats, correlations: Floats, alphas: Floats, tolerance: float = 1e-3) -> Floats:
     """Minimises wᵀGw/2 - cᵀw + α|w| for all columns c at once, by ADMM.
 
     Coordinate descent crawls on pose features, which are nearly collinear.
     """
     eigenvalues, basis = np.linalg.eigh(gram)
-    stiffness = 20 * alphas
+    stiffness = 8 * alphas
     inverse = 1 / (eigenvalues.clip(0)[:, None] + stiffness)
     sparse, dual = np.zeros_like(correlations), np.zeros_like(correlations)
     for _ in range(5000):

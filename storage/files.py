@@ -69,6 +69,8 @@ class Folder:
             paths = self.filesystem.ls(self.path(folder), detail=False)
         except FileNotFoundError:
             return []
+        except OSError as error:
+            raise StoreError(f"Cannot list {self.address}/{folder}: {error.strerror}") from error
         names = (path.rpartition("/")[2] for path in paths)
         return sorted(name for name in names if not name.startswith("."))
 

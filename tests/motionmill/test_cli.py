@@ -1,0 +1,92 @@
+import json
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+import motionmill
+from motionmill.cli import app
+from tests.support import COMMAND, QUICK_TRAINING, as_flags, drifting, encode, person_clip
+
+
+def invoke(line):
+    return CliRunner().invoke(app, line.split())
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("extract nowhere", "no file or folder 'nowhere'"),
+        ("extract videos --set keyframe.count=4", "Did you mean 'keyframes.count'"),
+        ("extract videos --set count", "KEY=VALUE"),
+        ("extract videos --only poses", "Did you mean 'pose'"),
+        ("extract videos --profile heavy", "profile cannot be 'heavy'"),
+        ("extract videos --store videos", "not empty"),
+        ("run videos --labels typo.csv", "Did you mean 'a.mp4'"),
+        ("run videos --labels none.csv", "Cannot read the labels"),
+        ("train --labels typo.csv", "no store"),
+        ("predict videos --out a.txt", ".parquet or .csv"),
+        ("export pose --out a.csv", "no store"),
+        ("status", "no store"),
+        ("demo .", "videos or labels of its own"),
+    ],
+)
+def test_bad_usage_exits_with_2_says_why_and_writes_nothing(line, message):
+    encode(Path("videos/a.mp4"), drifting(2))
+    Path("typo.csv").write_text("video,label\naa.mp4,x")
+    result = invoke(f"{line} --json")
+    assert result.exit_code == 2
+    assert message in result.stderr
+    assert message in json.loads(result.stdout)["error"]
+    assert sorted(map(str, Path().rglob("*"))) == ["typo.csv", "videos", "videos/a.mp4"]
+
+
+def test_a_failure_exits_with_1_and_a_name_cannot_steer_the_terminal():
+    Path("videos").mkdir()
+    Path("videos/[bold]\x1b[2J.mp4").write_bytes(b"junk" * 99)
+    result = invoke("extract videos --only motion")
+    assert result.exit_code == 1
+    assert "Extracting" in result.stderr
+    for output in (result.stdout, invoke("status").stdout):
+        assert "[bold]\\x1b[2J.mp4: not a readable video" in output
+
+
+def test_every_command_is_a_function_of_the_api():
+    commands = {command.callback.__name__ for command in app.registered_commands}
+    assert len(commands) == 9
+    assert all(callable(getattr(motionmill, command)) for command in commands)
+
+
+def test_importing_and_reading_load_no_heavy_library():
+    Path("videos").mkdir()
+    motionmill.extract("videos")
+    code = "import sys, motionmill; motionmill.open_store().read('pose'); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"torch", "cv2", "airflow", "openvino", "av"} & set(loaded)
+
+
+def test_a_users_script_may_be_called_pipeline():
+    encode(Path("videos/a.mp4"), drifting(2))
+    script = "import motionmill\nprint(motionmill.extract('videos', only='motion').done)"
+    Path("pipeline.py").write_text(script)
+    assert subprocess.check_output([sys.executable, "pipeline.py"], text=True) == "1\n"
+
+
+@pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
+def test_a_whole_run_opens_no_network_socket(monkeypatch):
+    monkeypatch.delenv("CI", raising=False)  # some telemetry keeps quiet under it
+    rows = ["video,label,split"]
+    for actor, side in enumerate(("train", "train", "test")):
+        person_clip(Path(f"videos/{actor}.mp4"), actor=actor, seconds=0.5)
+        rows.append(f"{actor}.mp4,{actor % 2},{side}")
+    Path("labels.csv").write_text("\n".join(rows))
+    strace = ["strace", "-f", "--seccomp-bpf", "-e", "trace=socket,execve", "-o", "calls"]
+    run = [*COMMAND, "run", "videos", "--labels=labels.csv", *as_flags(QUICK_TRAINING)]
+    subprocess.run([*strace, *run], check=True, capture_output=True)
+    calls = Path("calls").read_text()
+    assert "pipeline.worker" in calls
+    assert not re.findall(r"socket\(AF_INET.*", calls)

@@ -1,0 +1,99 @@
+import pytest
+
+from pipeline.errors import UsageError
+from pipeline.labels import Label
+from pipeline.samples import match
+from pipeline.splitting import split
+from recognition.options import TrainOptions
+from storage.catalogue import Entry
+
+
+def stored(path, recording=None, source="/videos", **fields):
+    return Entry(source, path, 1, 1, recording or path, **{"status": "done", **fields})
+
+
+def matched(labels, entries=None, source=None, skip_unknown=False):
+    entries = entries or [stored(video) for video in {label.video for label in labels}]
+    extracted = {entry.recording for entry in entries if entry.status == "done"}
+    options = {"source": source, "labels_file": "/", "skip_unknown": skip_unknown}
+    return match(labels, entries, extracted, **options)
+
+
+def grid(subjects=6):
+    return [Label(f"{s}{label}", label, f"s{s}") for s in range(subjects) for label in "xy"]
+
+
+def test_a_video_that_is_not_there_is_an_error_with_a_suggestion_unless_allowed():
+    labels, entries = [Label("wlak.mp4", "x")], [stored("walk.mp4")]
+    with pytest.raises(UsageError, match=r"Did you mean 'walk\.mp4'"):
+        matched(labels, entries)
+    assert matched(labels, entries, skip_unknown=True).left_out == {"wlak.mp4": "not in the store"}
+
+
+def test_a_failed_video_is_left_out_and_one_that_waits_is_an_error():
+    failed = stored("a", status="truncated", reason="cut off")
+    assert matched([Label("a", "x")], [failed]).left_out == {"a": "cut off"}
+    with pytest.raises(UsageError, match="Extract them first"):
+        matched([Label("a", "x")], [stored("a", status="pending")])
+
+
+def test_the_same_bytes_count_once_and_conflicting_labels_are_named():
+    entries = [stored("a", "same"), stored("b", "same")]
+    result = matched([Label("a", "x"), Label("b", "x")], entries)
+    assert (len(result.samples), result.left_out) == (1, {"b": "the same bytes as a"})
+    with pytest.raises(
+        UsageError, match="'a' and 'b' are the same bytes, with the labels 'x' and 'y'"
+    ):
+        matched([Label("a", "x"), Label("b", "y")], entries)
+
+
+def test_namesakes_in_other_folders_do_not_take_a_label():
+    entries = [stored("a", "1", "/new"), stored("a", "2"), stored("b", "3")]
+    both = matched([Label("a", "x"), Label("b", "y")], entries)
+    assert [sample.recording for sample in both.samples] == ["2", "3"]
+    with pytest.raises(UsageError, match="--videos"):
+        matched([Label("a", "x")], entries)
+    assert matched([Label("a", "x")], entries, source="/new").samples[0].recording == "1"
+    assert matched([Label("/new/a", "x")], entries).samples[0].recording == "1"
+
+
+def test_the_order_of_the_labels_has_no_say_in_the_split():
+    one, other = (split(matched(rows).samples, TrainOptions()) for rows in (grid(), grid()[::-1]))
+    assert one == other
+    assert len({(sample.subject, sample.split) for sample in one}) == 6
+
+
+def test_subjects_from_paths_decide_the_split_too():
+    entries = [stored(label.video, subject=label.subject) for label in grid()]
+    labels = [label._replace(subject=None) for label in grid()]
+    samples = split(matched(labels, entries).samples, TrainOptions(folds=3))
+    assert len({(sample.subject, sample.fold) for sample in samples}) == 6
+
+
+def test_without_subjects_a_recordings_intervals_stay_together():
+    labels = [
+        Label(f"v{v}", "xy"[t % 2], start_s=t, end_s=t + 1) for v in range(5) for t in range(4)
+    ]
+    samples = split(matched(labels).samples, TrainOptions())
+    assert len({(sample.video, sample.split) for sample in samples}) == 5
+
+
+def test_a_given_split_is_kept_and_folds_stay_out_of_its_test_part():
+    labels = [each._replace(split="test" if each.subject == "s0" else "train") for each in grid()]
+    samples = split(matched(labels).samples, TrainOptions(folds=2))
+    assert {(s.subject, s.fold) for s in samples if s.split == "test"} == {("s0", None)}
+
+
+@pytest.mark.parametrize(
+    ("labels", "folds", "message"),
+    [
+        ([Label("a", "x"), Label("b", "x")], 0, "two labels"),
+        (grid(1), 0, "two subjects"),
+        (grid(3), 4, "at most the 3 subjects"),
+        ([Label("a", "x", "s", "train"), Label("b", "y", "s", "test")], 0, "'s' is in both"),
+        ([Label("a", "x", None, "train", 0, 5), Label("a", "y", None, "test", 4, 9)], 0, "moments"),
+    ],
+)
+def test_a_split_that_cannot_give_an_honest_score_is_refused(labels, folds, message):
+    with pytest.raises(UsageError, match=message):
+        split(matched(labels).samples, TrainOptions(folds=folds))

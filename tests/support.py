@@ -1,0 +1,79 @@
+"""Makes the small real files that tests run on. Every person in them is synthetic."""
+
+import subprocess
+import sys
+import time
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+
+from motionmill.synthetic import Actor, Scene, write_video
+
+COMMAND = [sys.executable, "-P", "-m", "motionmill"]
+QUICK_TRAINING = {"train.units": 24, "train.layers": 1, "train.epochs": 60, "train.features": 24}
+
+
+def texture(width=96, height=64, seed=0):
+    noise = np.random.default_rng(seed).integers(0, 256, (height, width, 3), np.uint8)
+    return cv2.normalize(cv2.GaussianBlur(noise, (0, 0), 2), None, 0, 255, cv2.NORM_MINMAX)
+
+
+def drifting(frames, seed=0):
+    return [np.roll(texture(seed=seed), shift, axis=1) for shift in range(frames)]
+
+
+def person_clip(path, activity="wave", actor=1, seconds=1.0, fps=10):
+    scene = Scene(Actor.random(actor), activity)
+    write_video(path, (scene.image(i / fps) for i in range(round(seconds * fps))), fps)
+    return path
+
+
+def encode(path, images, fps=10, codec="libx264", times_ms=None, prepare=None, **open_options):
+    """`prepare` gets the stream before the first frame; images may be av frames."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    frames = [i if isinstance(i, av.VideoFrame) else av.VideoFrame.from_ndarray(i) for i in images]
+    with av.open(f"file:{path}", "w", **open_options) as container:
+        stream = container.add_stream(codec, rate=fps)
+        stream.width, stream.height = frames[0].width, frames[0].height
+        if times_ms:
+            stream.codec_context.time_base = Fraction(1, 1000)
+        if prepare:
+            prepare(stream)
+        for number, frame in enumerate(frames):
+            if times_ms:
+                frame.pts, frame.time_base = times_ms[number], Fraction(1, 1000)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+def cli(*arguments, **options):
+    command = [*COMMAND, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, **options)
+
+
+def as_flags(settings):
+    return [f"--set={key}={value}" for key, value in settings.items()]
+
+
+def snapshot(folder):
+    """Changes whenever a file under `folder` is written, added or removed."""
+    files = (path for path in Path(folder).rglob("*") if path.is_file())
+    return {path: (path.stat().st_ino, path.stat().st_mtime_ns) for path in files}
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.01)
+    return result
+
+
+def children_of(process):
+    return list(
+        map(int, Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split())
+    )
