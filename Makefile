@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint install lock
+.PHONY: demo test lint install lock docs
 
 demo: install
 	$(BIN)/motionmill demo
@@ -27,3 +27,6 @@ install: .venv/installed
 # Pins what .venv holds now.
 lock:
 	$(BIN)/pip freeze --exclude-editable --exclude motionmill > requirements.txt
+
+docs: install
+	$(BIN)/python docs/reference.py > docs/reference.md

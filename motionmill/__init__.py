@@ -10,10 +10,12 @@ if TYPE_CHECKING:
     from motionmill.reader import StoreReader, open_store
     from motionmill.results import Evaluation, Extraction, Run, Status
     from pipeline.errors import UsageError
+    from recognition.selection import LassoRFE
 
 __all__ = [
     "Evaluation",
     "Extraction",
+    "LassoRFE",
     "Run",
     "Status",
     "StoreReader",
@@ -29,6 +31,14 @@ __all__ = [
     "train",
     "weights",
 ]
+# Lightest first, since a name is looked for in this order.
+_HOMES = (
+    "motionmill.results",
+    "pipeline.errors",
+    "motionmill.reader",
+    "motionmill.api",
+    "recognition.selection",
+)
 
 claim_own_packages()
 
@@ -37,8 +47,7 @@ def __getattr__(name: str) -> Any:
     # On first use, so that importing the package costs a DAG file nothing.
     if name not in __all__:
         raise AttributeError(f"module 'motionmill' has no attribute {name!r}")
-    modules = map(import_module, ("motionmill.results", "motionmill.reader", "motionmill.api"))
-    return next(getattr(module, name) for module in modules if hasattr(module, name))
+    return next(getattr(home, name) for home in map(import_module, _HOMES) if hasattr(home, name))
 
 
 def __dir__() -> list[str]:

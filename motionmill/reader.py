@@ -4,14 +4,12 @@ from collections.abc import Sequence
 from math import inf
 from typing import TYPE_CHECKING
 
-from pipeline.errors import UsageError, as_usage_errors
+from pipeline.errors import as_usage_errors
 from pipeline.reading import read_table, to_frame
 from pipeline.workspace import Location, Overrides, Workspace
 
 if TYPE_CHECKING:
     import pandas as pd
-
-__all__ = ["StoreReader", "UsageError", "open_store"]
 
 
 class StoreReader:

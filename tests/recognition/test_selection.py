@@ -4,7 +4,8 @@ from sklearn.linear_model import Lasso, LassoCV, LogisticRegression
 from sklearn.model_selection import PredefinedSplit
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from recognition.selection import LassoRFE, lasso_cv, logistic_regression
+from motionmill import LassoRFE
+from recognition.selection import lasso_cv, logistic_regression
 
 
 @pytest.fixture
