@@ -45,6 +45,7 @@ def _root(
     _: Annotated[bool, Option("--version", callback=_print_version, is_eager=True)] = False,
 ) -> None:
     """From videos of people to a Parquet feature store and trained activity models."""
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
 
 
 @app.command()

@@ -64,7 +64,7 @@ def _parse(text: str) -> Iterator[Label]:
     for line, row in rows:
         if not any(row) or list(map(_column_name, row)) == header:
             continue
-        if row[0].startswith("#") and "." not in row[0][-5:]:  # a remark, not a file's name
+        if row[0].startswith("#") and not any(row[1:]):  # a remark
             continue
         try:
             if any(row[len(header) :]):
@@ -121,6 +121,10 @@ def _label(cells: dict[str, str], line: int) -> Label:
         raise ValueError(f"the {'label' if video else 'video'} is blank.")
     if "\n" in video + label + subject:
         raise ValueError("a cell runs over several lines. Is a quote left open?")
+    if re.search(r"[\x00-\x08\x0e-\x1f]", label + subject):
+        raise ValueError(f"{label!r} or {subject!r} holds a control character.")
+    if {"start_s", "end_s"} <= cells.keys() and bool(start) != bool(end):
+        raise ValueError("give both start_s and end_s, or neither.")
     if split and split.lower() not in _SPLITS:
         raise ValueError(f"split is {split!r}, not train, val or test.")
     if track and not re.fullmatch(r"\d{1,9}([.,]0+)?", track):
@@ -146,8 +150,10 @@ def _seconds(text: str, column: str) -> float | None:
         return None
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}|\d+:\d\d", text):
         raise ValueError(f"{column} is {text!r}, which can be read two ways. Write plain seconds.")
+    # A mark that has three digits and then the other mark after it separates thousands.
+    number = re.sub(r"\s|s$|,(?=\d{3}\.)|\.(?=\d{3},)", "", text).replace(",", ".")
     try:
-        pieces = [float(piece) for piece in text.replace(",", ".").split(":")]
+        pieces = [float(piece) for piece in number.split(":")]
     except ValueError:
         pieces = [math.nan]
     seconds = sum(piece * 60.0**place for place, piece in enumerate(reversed(pieces)))
@@ -157,11 +163,12 @@ def _seconds(text: str, column: str) -> float | None:
 
 
 def _check_column(labels: Sequence[Label], column: str) -> None:
-    """All rows or none have a value, and no two values differ in case alone."""
+    """All rows or none have a value, and no two values look like one typed two ways."""
     first_with: dict[str, Label] = {}
     for label in labels:
         value = getattr(label, column) or ""
-        first = first_with.setdefault(value.casefold(), label)
+        key = unicodedata.normalize("NFKC", value).casefold().rstrip(".").replace("\u200b", "")
+        first = first_with.setdefault(key, label)
         if (other := getattr(first, column) or "") != value:
             raise UsageError(
                 f"{column} is {other!r} on line {first.line} but {value!r} on line {label.line}. "

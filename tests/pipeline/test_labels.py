@@ -33,7 +33,7 @@ def test_ids_and_labels_stay_text():
         CLEAN.replace("video,label,subject,start_s", '"Video", "LABEL",Subject,Start (s)'),
         CLEAN.replace("start_s", "start_s,notes").replace("62", '62,"slow,\nshaky"'),
         CLEAN.replace("p1/", ".\\p1\\").replace("é", "e\u0301").replace("sit ", "sit\u00a0"),
-        CLEAN.replace("62", "0:01:02"),
+        CLEAN.replace("62", "0:01:02").replace("1.5", "1.5 s"),
         CLEAN + "# checked twice\nvideo,label,subject,start_s",
     ],
 )
@@ -61,12 +61,20 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(text):
         ("video,label,start_s,end_s\na,x,5,2", "not after"),
         ("video,label,start_s\na,x,nan", "not a time"),
         ("video;label;start_s\na;x;1,250", "two ways"),
+        ("video,label,start_s,end_s\na,x,,5", "both start_s and end_s"),
+        ("video,label\na,walk\nb,walk.", "'walk' on line 2 but 'walk.'"),
+        ("video,label\na,walk\x00", "control character"),
         ("video,label,track\na,x,1.5", "whole number"),
     ],
 )
 def test_what_is_wrong_or_ambiguous_is_named(text, message):
     with pytest.raises(UsageError, match=message):
         read(text)
+
+
+@pytest.mark.parametrize("time", ["1,250.5", "1.250,5", "1\u00a0250,5", "20:50.5"])
+def test_thousands_and_minutes_are_read_where_they_are_clear(time):
+    assert read(f"n;video;label;start_s\n#1;a;x;{time}")[0][4] == 1250.5
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
