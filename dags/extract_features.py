@@ -31,7 +31,7 @@ def extract_features() -> None:
     # Runs after an empty map too: the labels may have changed.
     @task(trigger_rule="none_failed", outlets=[Asset("motionmill-features")])
     def announce() -> None:
-        """Start `retrain`, unless a model has already seen these features and labels."""
+        """Start `retrain`, unless the current model has seen these features and labels."""
         from motionmill import tasks
 
         if not tasks.needs_training():

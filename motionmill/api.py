@@ -17,7 +17,7 @@ from pipeline import prediction, training
 from pipeline.errors import UsageError, as_usage_errors
 from pipeline.export import check_destination, write_rows
 from pipeline.inputs import source_of
-from pipeline.planner import make_plan
+from pipeline.planner import is_experiment, make_plan
 from pipeline.reading import read_table, to_frame
 from pipeline.shard import Outcome, run_plan
 from pipeline.summary import summarise_run, summarise_store
@@ -78,7 +78,11 @@ def train(
         made.select(bars)
         made.train(bars)
         made.evaluate(bars)
-    return Evaluation.of(made.folder.name, made.folder.read("scores.json"), left_out)
+    if not (
+        is_experiment(workspace.store, workspace.settings) and workspace.store.models.current_name()
+    ):
+        made.make_current()
+    return Evaluation.of(made, left_out)
 
 
 @as_usage_errors()
@@ -123,14 +127,14 @@ def evaluate(
     if labels is None:
         if videos:
             raise UsageError("Evaluating on other videos needs their labels.")
-        return Evaluation.of(made.folder.name, made.folder.read("scores.json"), {})
+        return Evaluation.of(made, {})
     if videos:
         training.check_names(labels, videos, workspace)
         with progress_bars(progress) as bars:
             prediction.extract_for(made, videos, today, bars)
     source = source_of(videos) if videos else None
     matched = training.labelled(workspace.store, made.table, labels, today, source)
-    return Evaluation.of(made.folder.name, made.score_unseen(matched), matched.left_out)
+    return Evaluation.of(made, matched.left_out, made.score_unseen(matched))
 
 
 @as_usage_errors()

@@ -26,11 +26,12 @@ class StoreReader:
         columns: Sequence[str] | None = None,
         start_s: float = 0,
         end_s: float = inf,
+        version: str | None = None,
     ) -> "pd.DataFrame":
         """A table's rows, with `video` added, in order of video and time."""
         rows = read_table(
             self._workspace.store,
-            self._workspace.table(table),
+            self._workspace.table(table, version),
             videos=[videos] if isinstance(videos, str) else videos,
             columns=columns,
             start_s=start_s,

@@ -1,7 +1,10 @@
 """What the API returns. `--json` prints the same fields."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pipeline.training import Model
 
 
 @dataclass(frozen=True)
@@ -15,6 +18,8 @@ class Extraction:
     failed: int
     failures: dict[str, str]  # video → reason
     skips: dict[str, str]
+    remarks: dict[str, str]  # on videos that are done, but had damaged frames or gaps
+    stranded: list[str]  # deleted videos, which these settings' tables will lack
     duplicates: list[list[str]]  # videos with the same bytes
     changes: dict[str, str]  # table → how its version differs from the store's own
     experiment: bool  # the store keeps other settings than these
@@ -26,6 +31,7 @@ class Evaluation:
     """Scores on samples that the model, or under cross-validation each fold's model, never saw."""
 
     model: str
+    current: bool  # whether `predict` uses it by default
     tested_on: str  # "test" or "cross_validation"
     samples: int
     subjects: list[str]
@@ -42,10 +48,14 @@ class Evaluation:
     left_out: dict[str, str]  # video → reason
 
     @classmethod
-    def of(cls, model: str, scores: dict[str, Any], left_out: dict[str, str]) -> "Evaluation":
+    def of(
+        cls, model: "Model", left_out: dict[str, str], scores: dict[str, Any] | None = None
+    ) -> "Evaluation":
+        scores = scores or model.folder.read("scores.json")
         tested_on = "test" if "test" in scores else "cross_validation"
         return cls(
-            model=model,
+            model=model.folder.name,
+            current=model.is_current(),
             tested_on=tested_on,
             **scores[tested_on],
             val_accuracy=scores.get("val", {}).get("accuracy"),

@@ -41,8 +41,8 @@ def extract_shard(name: str) -> dict[str, int]:
 
 
 def needs_training() -> bool:
-    """Whether there are labels, and no finished model has seen just these with these features."""
-    return bool(os.environ.get("MOTIONMILL_LABELS")) and not _prepared().folder.is_finished()
+    """Whether there are labels, and the current model was made from others or other features."""
+    return bool(os.environ.get("MOTIONMILL_LABELS")) and not _prepared().is_current()
 
 
 def select_features() -> str:
@@ -59,7 +59,8 @@ def train_model(name: str) -> str:
 def evaluate_model(name: str) -> dict[str, Any]:
     model = training.Model(_workspace().store, name)
     model.evaluate()
-    scores = asdict(Evaluation.of(name, model.folder.read("scores.json"), {}))
+    model.make_current()
+    scores = asdict(Evaluation.of(model, {}))
     return {key: scores[key] for key in ("model", "tested_on", "accuracy", "macro_f1")}
 
 

@@ -67,6 +67,10 @@ def show_extraction(result: Extraction, *, dry_run: bool = False) -> None:
     else:
         say(f"{result.done} done, {counts}. Store: {result.store}")
     _reasons("failed", result.failures)
+    _reasons("done", result.remarks)
+    if result.stranded:
+        say(f"{len(result.stranded)} deleted videos cannot be extracted with these settings.")
+        say("What was stored of them stays in the tables' earlier versions.")
     _list(f"{count} skipped: {reason}" for reason, count in Counter(result.skips.values()).items())
     _list(f"same bytes: {', '.join(videos)}" for videos in result.duplicates)
     if result.experiment and not dry_run:
@@ -94,6 +98,8 @@ def show_evaluation(result: Evaluation) -> None:
         say(f"Folds {each}: mean {statistics.mean(folds):.1%} ± {statistics.stdev(folds):.1%}")
     if result.val_accuracy is not None:
         say(f"Validation accuracy {result.val_accuracy:.1%}")
+    if not result.current:
+        say(f"It is not the store's current model: use it with --model {result.model}")
     numbers = range(1, len(result.classes) + 1)
     show_table(
         ["true \\ predicted", *map(str, numbers)],

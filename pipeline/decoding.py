@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from math import inf
 from typing import IO, Any, ClassVar
 
 import av
@@ -18,6 +19,9 @@ DECODER_VERSION = 1  # raise it when the same file and settings would give other
 _MAX_PIXELS = 8192 * 8192
 _MAX_DAMAGED_SHARE = 0.05
 _CLOCK_RESET_S = 1.0
+_GAP_S = 1.0
+# How far a whole file may end before its header says. Other formats' lengths are guesses.
+_SLACK_S = {"avi": 0.2, "mov": 0.2, "matroska": 0.2, "flv": 1.0, "asf": 1.0}
 
 
 class DecodeOptions(Options):
@@ -47,6 +51,7 @@ class Bookmark:
     stamp_s: float | None = None  # as the file has it
     offset_s: float | None = None  # from stamps to times
     damaged_packets: int = 0
+    gaps_s: float = 0.0
     checksum: int = 0  # of the image, to be sure that a seek has found this very picture
 
     def advance(self, stamp_s: float | None, period_s: float) -> None:
@@ -58,6 +63,8 @@ class Bookmark:
             if self.offset_s is None or stamp_s + self.offset_s < self.time_s - _CLOCK_RESET_S:
                 self.offset_s = assumed_s - stamp_s
             if (told_s := round(stamp_s + self.offset_s, 6)) > self.time_s:
+                if told_s - self.time_s > max(_GAP_S, 5 * period_s):
+                    self.gaps_s += told_s - assumed_s
                 self.time_s = told_s
                 return
         self.time_s = round(assumed_s, 6)
@@ -88,8 +95,12 @@ class Decoder:
         return self._next is None
 
     @property
-    def damaged_packets(self) -> int:
-        return self._at.damaged_packets
+    def remark(self) -> str | None:
+        """What was missing. A gap may be damage that the demuxer skipped, or a camera's pause."""
+        damaged, gaps_s = self._at.damaged_packets, self._at.gaps_s
+        remarks = [f"damaged frames left out: {damaged}"] * (damaged > 0)
+        remarks += [f"{gaps_s:.1f} s without frames"] * (gaps_s > 0)
+        return "; ".join(remarks) or None
 
     def part(self) -> Iterator[Frame]:
         assert self._next is not None
@@ -136,10 +147,10 @@ class Decoder:
         self._canvas = Canvas(self._picture, stream.sample_aspect_ratio, self._options.max_side_px)
 
     def _decode(self) -> Iterator[VideoFrame]:
-        header_s = self._header_duration_s()
-        length_s = header_s or (self._container.duration or 0) / av.time_base
+        promised_s = self._promised_end_s()
+        length_s = (self._container.duration or 0) / av.time_base
         # These headers give one duration for all streams, and the sound may outlast the picture.
-        streams = [] if self._format in ("matroska", "flv") else [self._stream]
+        streams = [] if self._format in ("matroska", "flv", "asf") else [self._stream]
         try:
             for packet in self._container.demux(*streams):
                 if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
@@ -156,20 +167,25 @@ class Decoder:
             raise UnreadableError(
                 f"unreadable after {self._at.time_s:.1f} s ({error.strerror})"
             ) from error
-        if self._reached_s < header_s - max(0.2, 2.5 * self._period_s):
-            raise TruncatedError(f"cut off at {self._reached_s:.1f} s of {header_s:.1f} s")
+        if self._reached_s < promised_s - max(
+            _SLACK_S.get(self._format, inf), 2.5 * self._period_s
+        ):
+            raise TruncatedError(f"cut off at {self._reached_s:.1f} s of {promised_s:.1f} s")
         if self._at.damaged_packets > max(1, _MAX_DAMAGED_SHARE * self._at.index):
             raise UnreadableError(f"{self._at.damaged_packets} frames are damaged")
 
-    def _header_duration_s(self) -> float:
-        """What the header promises, in the formats that promise anything."""
+    def _promised_end_s(self) -> float:
+        """Where the header says that the stamps end."""
+        stream = self._stream
         if self._format == "avi":
-            return float(self._stream.frames * self._stream.time_base)
+            return float(stream.frames * stream.time_base)
         if self._format == "mov":
-            return float((self._stream.duration or 0) * self._stream.time_base)
-        if self._format in ("matroska", "flv") and self._container.duration:
-            return float(self._container.duration / av.time_base)
-        return 0
+            duration_s = float((stream.duration or 0) * stream.time_base)
+        else:
+            duration_s = (self._container.duration or 0) / av.time_base
+        # Some writers count from 0 and some from the first stamp. In doubt, promise less.
+        start_s = float((stream.start_time or 0) * stream.time_base)
+        return start_s + duration_s if 0 < duration_s <= start_s else duration_s
 
     def _stamp_s(self, picture: VideoFrame) -> float | None:
         # AVI stores no presentation times, and FFmpeg's guesses at them come shuffled.

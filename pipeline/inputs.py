@@ -1,10 +1,12 @@
 """Finds the files under VIDEOS, and identifies them by their bytes."""
 
 import hashlib
+import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from io import BufferedReader
 from pathlib import Path
 from typing import Any
@@ -78,9 +80,16 @@ class InputOptions(Options):
             raise ValueError("it may hold {subject} and {camera}, once each")
         return pattern
 
-    def matcher(self) -> re.Pattern[str]:
-        pieces = re.split(r"(\{.*?\}|\*\*?)", self.pattern)
-        return re.compile("".join(_WILDCARDS.get(piece, re.escape(piece)) for piece in pieces))
+    def fields_of(self, path: str) -> dict[str, Any]:
+        """`subject` and `camera`, as far as the pattern finds them in `path`."""
+        match = _compiled(self.pattern).fullmatch(path)
+        return match.groupdict() if match else {}
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    pieces = re.split(r"(\{.*?\}|\*\*?)", pattern)
+    return re.compile("".join(_WILDCARDS.get(piece, re.escape(piece)) for piece in pieces))
 
 
 @dataclass(frozen=True)
@@ -106,7 +115,6 @@ def list_videos(videos: str | Path, options: InputOptions, store_address: str) -
     else:
         raise UsageError(f"There is no file or folder {str(videos)!r}.")
 
-    matcher = options.matcher()
     entries = []
     for path, info in sorted(files, key=lambda file: file[0]):
         printable = path.encode(errors="backslashreplace").decode()
@@ -115,9 +123,8 @@ def list_videos(videos: str | Path, options: InputOptions, store_address: str) -
             entry = entry._replace(status="skipped", reason=reason)
         elif printable != path:
             entry = entry._replace(status="failed", reason="its name is not UTF-8; rename it")
-        elif match := matcher.fullmatch(path):
-            fields = match.groupdict()
-            entry = entry._replace(subject=fields.get("subject"), camera=fields.get("camera"))
+        elif fields := options.fields_of(path):
+            entry = entry._replace(**fields)
         entries.append(entry)
     return Listing(source, entries, is_folder)
 
@@ -132,6 +139,11 @@ def has_changed(entry: Entry) -> bool:
     filesystem, path = locate(entry.location)
     filesystem.invalidate_cache()
     return _stamp(filesystem.info(path)) != entry.stamp
+
+
+def has_vanished(source: str) -> bool:
+    """Only of local folders: planning for one place contacts no other."""
+    return "://" not in source and not os.path.isdir(source)  # noqa: PTH112  # never raises
 
 
 def recording_id(entry: Entry) -> str:

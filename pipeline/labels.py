@@ -19,8 +19,13 @@ _HEADER_WITHIN_ROWS = 30
 _SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 _SPLITS |= dict.fromkeys(("val", "valid", "validation"), "val")
 # Ignoring one of these would put a person on both sides of a split, or label the wrong frames.
-_LOOK_ALIKES = dict.fromkeys(("participant", "patient", "person", "actor", "subj"), "subject")
-_LOOK_ALIKES |= {"start": "start_s", "begin": "start_s", "end": "end_s", "stop": "end_s"}
+_LOOK_ALIKES = {
+    "subject": ("subject", "subj", "participant", "patient", "person", "actor", "resident"),
+    "split": ("split", "subset", "partition"),
+    "start_s": ("start", "begin", "onset", "from"),
+    "end_s": ("end", "stop", "offset", "finish"),
+    "track": ("track",),
+}
 
 
 class Label(NamedTuple):
@@ -100,19 +105,20 @@ def _column_name(cell: str) -> str:
 
 
 def _check_header(header: Sequence[str]) -> None:
-    absent = [column for column in COLUMNS if column not in header]
     for name in header:
-        if name in COLUMNS:
-            if header.count(name) > 1:
-                raise UsageError(f"it has two columns named {name}.")
+        if name in COLUMNS and header.count(name) > 1:
+            raise UsageError(f"it has two columns named {name}.")
+        if name in COLUMNS or name.startswith("other_"):
             continue
-        stem = re.sub(r"_?(id|name|number|no|time|seconds|sec|frame|ms|s)$", "", name)
-        meant = get_close_matches(_LOOK_ALIKES.get(stem, stem), absent, n=1, cutoff=0.8)
-        if meant:
-            raise UsageError(
-                f"is the column {name!r} meant as {meant[0]!r}? Rename it to that, or to "
-                f"'other_{name}' to have it ignored."
-            )
+        words = [re.sub("(id|name|time|frame|s)$", "", word) for word in name.split("_")]
+        for column, alikes in _LOOK_ALIKES.items():
+            if column not in header and any(
+                get_close_matches(w, alikes, cutoff=0.85) for w in words
+            ):
+                raise UsageError(
+                    f"is the column {name!r} meant as {column!r}? Rename it to that, or to "
+                    f"'other_{name}' to have it ignored."
+                )
 
 
 def _label(cells: dict[str, str], line: int) -> Label:

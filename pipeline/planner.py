@@ -1,12 +1,13 @@
 """Compares inputs with the store, from listings alone, and says what is left to do and why."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from features.contract import TableExtractor
 from features.registry import EXTRACTORS, with_upstream
 from pipeline.errors import no_such_table
-from pipeline.inputs import Listing, list_videos
+from pipeline.inputs import Listing, has_vanished, list_videos
 from pipeline.settings import Settings, flattened, load_settings
 from pipeline.versions import recipes, stored_schema, versions
 from storage.catalogue import FAILURES, Entry
@@ -32,6 +33,7 @@ class Plan:
     work: list[Work] = field(default_factory=list)
     settled: list[Entry] = field(default_factory=list)  # reused, skipped, or failed for good
     news: list[Entry] = field(default_factory=list)  # what the catalogue does not know yet
+    stranded: list[str] = field(default_factory=list)  # deleted videos that these versions need
 
     def commit(self, *, remember: bool | None) -> None:
         """Prepare the store. With `remember` None, settings are kept unless it has others."""
@@ -76,16 +78,21 @@ def make_plan(
     by_path = {entry.path: entry for entry in known if entry.source == listing.source}
     attempt = digest(wanted)
 
+    def held_of(entry: Entry) -> dict[str, Extent]:
+        return {table: extents[table].get(entry.recording or "", Extent()) for table in wanted}
+
     for listed in listing.entries:
         before = by_location.get(listed.location)
         entry = _with_history(listed, before)
-        held = {table: extents[table].get(entry.recording or "", Extent()) for table in wanted}
-        lacking = [table for table, extent in held.items() if not extent.complete]
+        lacking = tables_to_compute(entry, held := held_of(entry))
         if not lacking and entry.status != "done":
             entry = entry._replace(status="done", reason=None, attempts=0)
-        if entry != by_path.pop(entry.path, None):
+        if entry != by_path.get(entry.path):
             entry = entry._replace(revision=before.revision + 1 if before else 0)
             plan.news.append(entry)
+        if before and before.recording and not before.present and before.stamp != entry.stamp:
+            # Cameras reuse names. The deleted file was not replaced, so its rows stay.
+            plan.news.append(before._replace(path=f"{before.path}#{before.recording[:8]}"))
 
         may_differ = entry.attempted != attempt or retry_failed
         has_attempts = entry.retry and entry.attempts < settings.run.attempts
@@ -95,8 +102,26 @@ def make_plan(
         else:
             plan.work.append(Work(entry, lacking, _why(entry, before, held)))
 
-    plan.news += _gone(by_path.values(), listing)
+    for before, entry in _absent(known, listing):
+        if entry != before:
+            plan.news.append(entry := entry._replace(revision=entry.revision + 1))
+        if entry.source == listing.source and entry.recording and entry.status == "done":
+            if lacking := tables_to_compute(entry, held := held_of(entry)):
+                plan.work.append(Work(entry, lacking, "deleted, but its stored tables suffice"))
+            if any(not held[table].complete and table not in lacking for table in held):
+                plan.stranded.append(entry.path)
     return plan
+
+
+def tables_to_compute(entry: Entry, held: Mapping[str, Extent]) -> list[str]:
+    """What a recording lacks; if its video is gone, as much of that as stored rows can give."""
+    due: list[str] = []
+    for table, extractor in EXTRACTORS.items():
+        if table in held and not held[table].complete:
+            has_inputs = all(held[need].complete or need in due for need in extractor.needs)
+            if entry.present or (issubclass(extractor, TableExtractor) and has_inputs):
+                due.append(table)
+    return due
 
 
 def _changes(store: Store, settings: Settings, wanted: Mapping[str, str]) -> dict[str, str]:
@@ -138,12 +163,20 @@ def _with_history(listed: Entry, before: Entry | None) -> Entry:
     )
 
 
-def _gone(unlisted: Iterable[Entry], listing: Listing) -> list[Entry]:
-    return [
-        entry._replace(present=False, revision=entry.revision + 1)
-        for entry in unlisted
-        if entry.present and listing.is_whole_source
-    ]
+def _absent(known: list[Entry], listing: Listing) -> Iterator[tuple[Entry, Entry]]:
+    """Each known file that is no longer there: as the catalogue has it, and as it should."""
+    listed = {entry.location for entry in listing.entries}
+    emptied = {source for source in {entry.source for entry in known} if has_vanished(source)}
+    emptied |= {listing.source} if listing.is_whole_source else set()
+    present = {entry.recording for entry in known if entry.present}
+    for entry in known:
+        if entry.location in listed:
+            continue
+        if not entry.present:
+            was_renamed = entry.recording in present
+            yield entry, entry._replace(recording=None, attempts=0) if was_renamed else entry
+        elif entry.source in emptied:
+            yield entry, entry._replace(present=False)
 
 
 def _why(entry: Entry, before: Entry | None, held: Mapping[str, Extent]) -> str:

@@ -56,7 +56,9 @@ def predict(model: Model, entries: Sequence[Entry], progress: Progress) -> pa.Ta
     parts = model.table.complete()
     rows: list[dict[str, Any]] = []
     extracted = sorted(
-        (entry.path, parts[entry.recording]) for entry in entries if entry.recording in parts
+        (entry.path, parts[entry.recording])
+        for entry in entries
+        if entry.present and entry.recording in parts
     )
     for done, (video, own_parts) in enumerate(extracted, 1):
         tracks = read_tracks(model.table, own_parts, model.columns)
@@ -78,7 +80,7 @@ def _intervals(track: Track, classifier: Any) -> Iterator[dict[str, Any]]:
     start_s = times_s[0]
     end_s = times_s[-1] + (np.median(np.diff(times_s)) if len(times_s) > 1 else 0)
     window_s = max(classifier.typical_s, 0.5)
-    if np.ptp(times_s) <= max(classifier.longest_s, 1.5 * window_s):
+    if np.ptp(times_s) <= np.clip(classifier.longest_s, 1.5 * window_s, 3 * window_s):
         windows, edges_s = [track], [start_s, end_s]
     else:
         # Windows overlap by half, and each speaks for the time nearest to its middle.

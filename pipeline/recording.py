@@ -14,6 +14,7 @@ from features.contract import Extractor, Frame, FrameExtractor, Row, TableExtrac
 from features.registry import EXTRACTORS
 from pipeline.decoding import Bookmark, Decoder, UnreadableError
 from pipeline.inputs import has_changed, open_video
+from pipeline.planner import tables_to_compute
 from pipeline.settings import Settings
 from pipeline.versions import recipes, stored_schema
 from storage.catalogue import Entry
@@ -42,7 +43,7 @@ class RecordingPass:
     ) -> str | None:
         """Returns a remark on the recording, if it deserves one."""
         assert entry.recording
-        lacking = [table for table in self._tables if not held[table].complete]
+        lacking = tables_to_compute(entry, held)
         decoder = None
         with ExitStack() as resources:
             for number in count(min(held[table].parts for table in lacking)):
@@ -78,8 +79,7 @@ class RecordingPass:
                     self._publish(extractor, Part(entry.recording, number, last), rows[table], span)
                 if last:
                     break
-        damaged = decoder.damaged_packets if decoder else 0
-        return f"{damaged} damaged frames were left out" if damaged else None
+        return decoder.remark if decoder else entry.reason
 
     def _extractor(self, table: str, footer: Mapping[str, Any] | None) -> Extractor[Any]:
         carry = footer["carry"] if footer else None

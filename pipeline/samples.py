@@ -1,6 +1,5 @@
 """Joins labels to recordings."""
 
-from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from math import inf
@@ -10,9 +9,10 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from pipeline.errors import UsageError, some, suggestion
-from pipeline.inputs import source_of
+from pipeline.inputs import InputOptions, source_of
 from pipeline.labels import Label, plain
 from storage.catalogue import Entry
+from storage.files import locate
 
 
 class Sample(NamedTuple):
@@ -49,6 +49,7 @@ def match(
     *,
     source: str | None,
     labels_file: str | Path,
+    inputs: InputOptions,
     skip_unknown: bool,
 ) -> Matched:
     """`source`, if given, is the folder that the labels' paths lie under."""
@@ -65,7 +66,11 @@ def match(
             matched.left_out[label.video] = entry.reason or "not extracted"
         else:
             span_s = label.start_s or 0.0, label.end_s or inf
-            subject = label.subject or entry.subject
+            subject = label.subject or inputs.fields_of(entry.path).get("subject")
+            if not subject and "{subject}" in inputs.pattern:
+                raise UsageError(
+                    f"inputs.pattern {inputs.pattern!r} does not match {entry.path!r}."
+                )
             sample = Sample(
                 entry.recording,
                 *span_s,
@@ -111,28 +116,31 @@ def find_files(
     for entry in entries:
         if source in (None, entry.source):
             by_path.setdefault(plain(entry.path), []).append(entry)
-    named_in = Counter(entry.source for label in labels for entry in by_path.get(label.video, []))
     beside_labels = source_of(labels_file)
-
-    def fit(entry: Entry) -> tuple[int, bool]:
-        return named_in[entry.source], entry.present
+    filesystem, folder = locate(beside_labels)
 
     def find(video: str) -> Entry | None:
-        if video not in by_path:  # perhaps a full path, or one from the labels' folder
-            return by_location.get(video) or by_location.get(plain(f"{beside_labels}/{video}"))
-        # Labels describe one folder: of namesakes, take the one in the folder that fits them best.
-        best_fit = max(map(fit, by_path[video]))
-        best = [entry for entry in by_path[video] if fit(entry) == best_fit]
-        if len({entry.recording for entry in best}) > 1:
-            places = some([entry.location for entry in best])
+        namesakes = by_path.get(video, [])
+        if not (source and namesakes):
+            if entry := by_location.get(video) or by_location.get(
+                plain(f"{beside_labels}/{video}")
+            ):
+                return entry
+            if filesystem.isfile(f"{folder}/{video}"):  # that one is meant, and is not extracted
+                return None
+        if len({entry.recording for entry in namesakes if entry.present or entry.recording}) > 1:
+            places = some([entry.location for entry in namesakes])
             raise UsageError(f"{video!r} could be any of {places}. Name the folder with --videos.")
-        return best[0]
+        return max(
+            namesakes, key=lambda entry: (entry.present, bool(entry.recording)), default=None
+        )
 
     files = [find(label.video) for label in labels]
     unknown = [label.video for label, entry in zip(labels, files, strict=True) if entry is None]
     if unknown and not skip_unknown:
         raise UsageError(
-            f"The labels name unknown videos: {some(unknown)}.{suggestion(unknown[0], by_path)} "
+            f"The labels name videos that are missing or not extracted: {some(unknown)}."
+            f"{suggestion(unknown[0], by_path.keys() - unknown)} "
             "A video is named by its path under VIDEOS. To ignore such rows, set "
             "labels.skip_unknown=true."
         )

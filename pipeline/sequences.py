@@ -96,6 +96,11 @@ class Examples:
                 if piece and len(piece.times_s):
                     self.sequences[row] = piece.resampled(steps)
                     self.durations_s[row], self.found[row] = np.ptp(piece.times_s), True
+                elif span_s[0] >= (end_s := table.footer(parts[recording][-1])["end_s"]):
+                    raise UsageError(
+                        f"A label of {samples[row].video!r} starts at {span_s[0]:g} s, but the "
+                        f"video ends at {end_s:g} s."
+                    )
 
         by_recording = groupby(range(len(samples)), lambda row: samples[row].recording)
         with ThreadPoolExecutor(4) as pool:

@@ -11,7 +11,7 @@ from typing import Any
 from features.registry import EXTRACTORS
 from features.weights import stage, weights_folder
 from pipeline.inputs import has_changed, recording_id
-from pipeline.planner import Plan
+from pipeline.planner import Plan, tables_to_compute
 from pipeline.progress import Progress, unwatched
 from pipeline.recording import ChangedError
 from pipeline.settings import Settings, load_settings
@@ -80,7 +80,8 @@ def run_shard(shard: Shard, progress: Progress = unwatched) -> Outcome:
         requests = {}
         for recording, entries in names.items():
             held = {table: extents[table].get(recording, Extent()) for table in extents}
-            if all(extent.complete for extent in held.values()):
+            entries.sort(key=lambda entry: not entry.present)
+            if not tables_to_compute(entries[0], held):
                 outcome.others += [ledger.close_entry(entry, "done") for entry in entries]
             else:
                 requests[recording] = {"entry": entries[0], "held": held}

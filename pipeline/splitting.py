@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from pipeline.errors import UsageError, some
+from pipeline.errors import UsageError
 from pipeline.samples import Sample
 from recognition.options import TrainOptions
 from recognition.splits import Integers, hold_out, k_fold, linked
@@ -22,13 +22,8 @@ def split(samples: Sequence[Sample], options: TrainOptions) -> list[Sample]:
     labels = np.array([sample.label for sample in samples])
     if len(set(labels)) < 2:
         raise UsageError("Training needs extracted videos of at least two labels.")
-    nameless = [sample.video for sample in samples if not sample.subject]
-    if 0 < len(nameless) < len(samples):
-        raise UsageError(
-            f"inputs.pattern gives no subject for {some(nameless)}, as it does for others."
-        )
     groups = groups_of(samples)
-    unit = "recordings" if nameless else "subjects"
+    unit = "subjects" if samples[0].subject else "recordings"
 
     if samples[0].split:
         _check_given_split(samples, options)

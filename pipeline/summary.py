@@ -27,6 +27,8 @@ def summarise_run(plan: Plan, outcome: Outcome) -> dict[str, Any]:
         "failures": failures,
         "skips": skips,
         "duplicates": _duplicates(outcome.computed + others),
+        "remarks": {e.path: e.reason for e in outcome.computed if e.reason},
+        "stranded": plan.stranded,
         "changes": plan.changes,
         "experiment": is_experiment(plan.store, plan.settings),
     }

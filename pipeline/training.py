@@ -51,6 +51,7 @@ def labelled(
         table.complete(),
         source=source,
         labels_file=labels_file,
+        inputs=settings.inputs,
         skip_unknown=settings.labels.skip_unknown,
     )
 
@@ -123,7 +124,7 @@ class Model:
             self.folder.write("weights.safetensors", classifier.to_bytes())
 
     def evaluate(self, progress: Progress = unwatched) -> None:
-        """Score the model, which finishes it, and make it the store's current one."""
+        """Score the model, which finishes it."""
         if not self.folder.is_finished():
             examples, classifier = self._examples, self.classifier()
             chosen = [NAMES.index(name) for name in self.columns]
@@ -139,6 +140,11 @@ class Model:
                 self.samples[row].video for row in np.flatnonzero(~examples.found)
             ]
             self.folder.write("scores.json", scores)
+
+    def is_current(self) -> bool:
+        return self.store.models.current_name() == self.folder.name
+
+    def make_current(self) -> None:
         self.store.models.make_current(self.folder.name)
 
     def score_unseen(self, matched: Matched) -> dict[str, Any]:

@@ -41,14 +41,17 @@ class Workspace:
         self.store.require()
         if self._remembered and not (self._config or self._overrides):
             return self._remembered.versions
+        from pipeline.planner import is_experiment
         from pipeline.versions import versions
 
+        if self._remembered and not is_experiment(self.store, self.settings):
+            return self._remembered.versions
         return versions(self.settings)
 
-    def table(self, name: str) -> Table:
+    def table(self, name: str, version: str | None = None) -> Table:
         if name not in self.versions:
             raise no_such_table(name, self.versions)
-        table = self.store.table(name, self.versions[name])
+        table = self.store.table(name, version or self.versions[name])
         if not table.is_declared():
-            raise UsageError(f"{name} has not been extracted with these settings.")
+            raise UsageError(f"{name} has not been extracted as version {table.version}.")
         return table

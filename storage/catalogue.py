@@ -2,7 +2,9 @@
 
 import time
 import uuid
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import repeat
 from typing import Literal, NamedTuple
 
 import pyarrow as pa
@@ -83,10 +85,12 @@ class Catalogue:
         if not name.endswith(".parquet"):
             return []
         try:
-            columns = self._folder.open_parquet(f"catalogue/{name}").read().to_pydict()
+            columns = self._folder.read_parquet(f"catalogue/{name}").to_pydict()
         except FileNotFoundError:
             return []
-        return list(map(Entry, *(columns[field] for field in Entry._fields)))
+        # A column that a segment's writer did not know has its default.
+        defaults = {field: repeat(value) for field, value in Entry._field_defaults.items()}
+        return list(map(Entry, *((defaults | columns)[field] for field in Entry._fields)))
 
 
 def _newest(segments: Iterable[list[Entry]]) -> list[Entry]:
@@ -107,13 +111,19 @@ def video_names(entries: Iterable[Entry]) -> dict[str, list[str]]:
     """The names that readers show for each recording that has not been replaced.
 
     A deleted file keeps its name, since footage often goes once its features are stored. A
-    renamed file loses its old one.
+    renamed file loses its old one. No two recordings share a name: namesakes from different
+    sources go by their full paths.
     """
     outermost = {entry.location: entry for entry in sorted(entries, key=lambda e: len(e.path))}
-    known = [entry for entry in outermost.values() if entry.recording]
-    present = {entry.recording for entry in known if entry.present}
+    present = {entry.recording for entry in outermost.values() if entry.present}
+    shown = [
+        (entry.recording, entry)
+        for entry in outermost.values()
+        if entry.recording and (entry.present or entry.recording not in present)
+    ]
+    claims = Counter(path for _, path in {(recording, entry.path) for recording, entry in shown})
     names: dict[str, set[str]] = {}
-    for entry in known:
-        if entry.recording and (entry.present or entry.recording not in present):
-            names.setdefault(entry.recording, set()).add(entry.path)
+    for recording, entry in shown:
+        name = entry.path if claims[entry.path] == 1 else entry.location
+        names.setdefault(recording, set()).add(name)
     return {recording: sorted(paths) for recording, paths in names.items()}

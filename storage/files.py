@@ -5,7 +5,8 @@ import json
 import os
 import time
 import uuid
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -78,15 +79,19 @@ class Folder:
         return bytes(self.filesystem.cat_file(self.path(name)))
 
     def read_json(self, name: str) -> Any:
-        return json.loads(self.read(name))
+        with self._reading(name):
+            return json.loads(self.read(name))
 
-    def open_parquet(self, name: str) -> pq.ParquetFile:
-        try:
-            return pq.ParquetFile(self.path(name), filesystem=self.filesystem)
-        except pa.ArrowInvalid as error:
-            raise StoreError(
-                f"{self.address}/{name} is damaged. Delete it and extract again. ({error})"
-            ) from error
+    def read_parquet(self, name: str, columns: Sequence[str] | None = None) -> pa.Table:
+        with self._reading(name):
+            file = pq.ParquetFile(
+                self.path(name), filesystem=self.filesystem, page_checksum_verification=True
+            )
+            return file.read(columns, use_threads=False)
+
+    def read_parquet_metadata(self, name: str) -> Mapping[bytes, bytes]:
+        with self._reading(name):
+            return dict(pq.read_metadata(self.path(name), filesystem=self.filesystem).metadata)
 
     def publish(self, name: str, data: bytes, *, replace: bool = False) -> None:
         """Write a file atomically. Unless `replace`, the first writer wins and all succeed."""
@@ -105,7 +110,7 @@ class Folder:
 
     def publish_parquet(self, name: str, table: pa.Table, **options: Any) -> None:
         sink = pa.BufferOutputStream()
-        pq.write_table(table, sink, compression="zstd", **options)
+        pq.write_table(table, sink, compression="zstd", write_page_checksum=True, **options)
         self.publish(name, sink.getvalue())
 
     def remove(self, name: str) -> None:
@@ -118,6 +123,15 @@ class Folder:
             with suppress(FileNotFoundError):
                 if time.time() - temporary.stat().st_mtime > _ABANDONED_AFTER_S:
                     temporary.unlink()
+
+    @contextmanager
+    def _reading(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except FileNotFoundError:
+            raise
+        except (OSError, ValueError) as error:
+            raise StoreError(f"{self.address}/{name} is damaged or unreadable: {error}") from error
 
     def _publish_on_disk(self, target: Path, data: bytes, replace: bool) -> None:
         # Not beside the target: some Parquet readers open every file in a folder.

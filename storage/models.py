@@ -21,7 +21,7 @@ class ModelFolder:
     def read(self, file: str) -> Any:
         """JSON values from `.json`, a table from `.parquet`, bytes from anything else."""
         if file.endswith(".parquet"):
-            return self._folder.open_parquet(self._name(file)).read()
+            return self._folder.read_parquet(self._name(file))
         if file.endswith(".json"):
             return self._folder.read_json(self._name(file))
         return self._folder.read(self._name(file))

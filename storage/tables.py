@@ -57,7 +57,7 @@ class Table:
         return dict(self._folder.read_json(f"{self._prefix}.json"))
 
     def schema(self) -> pa.Schema:
-        return self._folder.open_parquet(f"{self._prefix}.schema").schema_arrow
+        return self._folder.read_parquet(f"{self._prefix}.schema").schema
 
     def extents(self) -> dict[str, Extent]:
         """How far each recording has come, from one listing. A missing part ends the count."""
@@ -86,9 +86,9 @@ class Table:
         )
 
     def read(self, part: Part, columns: Sequence[str] | None = None) -> pa.Table:
-        file = self._folder.open_parquet(f"{self._prefix}/{part.file_name}")
-        return file.read(columns, use_threads=False).replace_schema_metadata()
+        rows = self._folder.read_parquet(f"{self._prefix}/{part.file_name}", columns)
+        return rows.replace_schema_metadata()
 
     def footer(self, part: Part) -> dict[str, Any]:
-        file = self._folder.open_parquet(f"{self._prefix}/{part.file_name}")
-        return dict(json.loads(file.metadata.metadata[_FOOTER_KEY]))
+        metadata = self._folder.read_parquet_metadata(f"{self._prefix}/{part.file_name}")
+        return dict(json.loads(metadata[_FOOTER_KEY]))

@@ -87,6 +87,19 @@ def test_the_test_part_has_no_say_in_the_model(project, report):
     assert weights_with("wave") == weights_with("squat")
 
 
+def test_an_experiment_does_not_replace_the_current_model(project, report):
+    settings = QUICK_TRAINING | {"pose_features.difference_s": 0.3}
+    result = motionmill.run(project / "videos", project / "labels.csv", settings=settings)
+    assert not result.evaluation.current
+    assert motionmill.evaluate().model == report["model"]
+
+
+def test_an_interval_past_the_end_is_an_error_in_the_labels(project, report):
+    pd.read_csv(project / "labels.csv").assign(start_s=40, end_s=90).to_csv("frames.csv")
+    with pytest.raises(motionmill.UsageError, match="starts at 40 s, but the video ends at 2 s"):
+        motionmill.train("frames.csv")
+
+
 def test_evaluating_on_all_the_labels_scores_only_the_unseen(project, report):
     stored, again = motionmill.evaluate(), motionmill.evaluate(project / "labels.csv")
     assert stored.confusion == again.confusion == report["confusion"]

@@ -1,5 +1,6 @@
 import struct
 from fractions import Fraction
+from io import BytesIO
 from itertools import pairwise
 from pathlib import Path
 
@@ -95,6 +96,34 @@ def test_a_cut_off_file_is_never_plain_success(suffix, threads):
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
     with pytest.raises(TruncatedError, match=r"of 4\.0 s"):
         decode(path, threads=threads)
+
+
+@pytest.mark.parametrize("suffix", ["mkv", "mp4", "flv", "wmv"])
+def test_a_late_start_neither_hides_a_cut_nor_looks_like_one(suffix):
+    images, times_ms = [texture(seed=seed) for seed in range(40)], range(60_000, 64_000, 100)
+    options = {"movflags": "faststart"}
+    path = encode(Path(f"a.{suffix}"), images, times_ms=times_ms, options=options)
+    assert len(decode(path)) == 40
+    whole = path.read_bytes()
+    path.write_bytes(whole[: len(whole) // 2].ljust(len(whole) * (suffix == "wmv"), b"\0"))
+    with pytest.raises(TruncatedError):
+        decode(path)
+
+
+def test_a_fragmented_mp4_with_a_late_start_is_whole():
+    options, times_ms = {"movflags": "frag_keyframe+delay_moov"}, range(2000, 6000, 100)
+    assert (
+        len(decode(encode(Path("a.mp4"), drifting(40), times_ms=times_ms, options=options))) == 40
+    )
+
+
+def test_damage_that_the_demuxer_skips_is_remarked_on():
+    path = encode(Path("a.mkv"), drifting(100), codec="ffv1", options={"cluster_time_limit": "500"})
+    data = bytearray(path.read_bytes())
+    data[len(data) // 3 : len(data) // 3 * 2] = bytes(len(data) // 3)
+    decoder = Decoder(BytesIO(data), DecodeOptions())
+    assert len(list(decoder.part())) < 70
+    assert "s without frames" in decoder.remark
 
 
 def add_sound(container, seconds):

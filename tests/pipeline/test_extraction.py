@@ -70,6 +70,35 @@ def test_renaming_moving_and_deleting_cost_nothing_and_lose_nothing(two_clips):
     Path("videos").rename("moved")
     assert counts(extract("moved")) == (0, 1, 0, 0)
     assert rows_by_video() == {"renamed.mp4": 5, "p2/walk.mp4": 7}
+    assert motionmill.status().files == {"done": 1}
+    Path("moved/renamed.mp4").unlink()
+    extract("moved")
+    assert rows_by_video() == {"renamed.mp4": 5, "p2/walk.mp4": 7}
+
+
+def test_a_name_used_again_after_a_deletion_hides_nothing(two_clips):
+    Path("videos/p1/walk.mp4").unlink()
+    extract()
+    clip("p1/walk.mp4", 9, frames=3)
+    extract()
+    rows = {name.partition("#")[:2]: count for name, count in rows_by_video().items()}
+    assert rows == {("p1/walk.mp4", ""): 3, ("p1/walk.mp4", "#"): 5, ("p2/walk.mp4", ""): 7}
+
+
+def test_namesakes_from_two_folders_never_share_a_name(tmp_path):
+    extract(clip("p1/walk.mp4", 1)), extract(clip("p2/walk.mp4", 2))
+    assert set(rows_by_video()) == {f"{tmp_path}/videos/p{n}/walk.mp4" for n in (1, 2)}
+
+
+def test_after_a_change_of_settings_deleted_footage_keeps_what_it_can():
+    video = person_clip(Path("videos/a.mp4"))
+    extract(only=None)
+    earlier = motionmill.status().tables["keyframes"]["version"]
+    video.unlink()
+    changes = {"pose_features.min_confidence": 0.4, "keyframes.count": 2}
+    assert extract(only=None, settings=changes, remember=True).stranded == ["a.mp4"]
+    assert rows_by_video("pose_features") == {"a.mp4": 10}
+    assert len(motionmill.open_store().read("keyframes", version=earlier)) == 8
 
 
 def test_readers_leave_out_a_replaced_recording(two_clips):

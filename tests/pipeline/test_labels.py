@@ -31,7 +31,9 @@ def test_ids_and_labels_stay_text():
         "sep=,\nWard 3 labels\n\n" + CLEAN,
         CLEAN.replace("\n", ",,\n,,,,\n"),
         CLEAN.replace("video,label,subject,start_s", '"Video", "LABEL",Subject,Start (s)'),
-        CLEAN.replace("start_s", "start_s,notes").replace("62", '62,"slow,\nshaky"'),
+        CLEAN.replace("start_s", "start_s,notes,gender,other_end").replace(
+            "62", '62,"slow,\nshaky"'
+        ),
         CLEAN.replace("p1/", ".\\p1\\").replace("é", "e\u0301").replace("sit ", "sit\u00a0"),
         CLEAN.replace("62", "0:01:02").replace("1.5", "1.5 s"),
         CLEAN + "# checked twice\nvideo,label,subject,start_s",
@@ -57,6 +59,9 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(text):
         ("video,label,Subject ID\na,x,s1", "meant as 'subject'"),
         ("video,label,patient\na,x,s1", "meant as 'subject'"),
         ("video,label,start,end\na,x,1,2", "meant as 'start_s'"),
+        ("video,label,Start time (s)\na,x,1", "meant as 'start_s'"),
+        ("video,label,participantID\na,x,1", "meant as 'subject'"),
+        ("video,label,subjcet\na,x,1", "meant as 'subject'"),
         ("video,label,split\na,x,dev", "not train, val or test"),
         ("video,label,start_s,end_s\na,x,5,2", "not after"),
         ("video,label,start_s\na,x,nan", "not a time"),

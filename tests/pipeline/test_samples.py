@@ -1,6 +1,9 @@
+from pathlib import Path
+
 import pytest
 
 from pipeline.errors import UsageError
+from pipeline.inputs import InputOptions
 from pipeline.labels import Label
 from pipeline.samples import match
 from pipeline.splitting import split
@@ -12,11 +15,11 @@ def stored(path, recording=None, source="/videos", **fields):
     return Entry(source, path, 1, 1, recording or path, **{"status": "done", **fields})
 
 
-def matched(labels, entries=None, source=None, skip_unknown=False):
+def matched(labels, entries=None, source=None, skip_unknown=False, pattern="", file="/"):
     entries = entries or [stored(video) for video in {label.video for label in labels}]
     extracted = {entry.recording for entry in entries if entry.status == "done"}
-    options = {"source": source, "labels_file": "/", "skip_unknown": skip_unknown}
-    return match(labels, entries, extracted, **options)
+    options = {"source": source, "labels_file": file, "skip_unknown": skip_unknown}
+    return match(labels, entries, extracted, inputs=InputOptions(pattern=pattern), **options)
 
 
 def grid(subjects=6):
@@ -49,12 +52,16 @@ def test_the_same_bytes_count_once_and_conflicting_labels_are_named():
 
 def test_namesakes_in_other_folders_do_not_take_a_label():
     entries = [stored("a", "1", "/new"), stored("a", "2"), stored("b", "3")]
-    both = matched([Label("a", "x"), Label("b", "y")], entries)
-    assert [sample.recording for sample in both.samples] == ["2", "3"]
     with pytest.raises(UsageError, match="--videos"):
-        matched([Label("a", "x")], entries)
+        matched([Label("a", "x"), Label("b", "y")], entries)
     assert matched([Label("a", "x")], entries, source="/new").samples[0].recording == "1"
     assert matched([Label("/new/a", "x")], entries).samples[0].recording == "1"
+
+
+def test_labels_beside_videos_that_were_not_extracted_go_to_no_namesake(tmp_path):
+    Path("a").touch()
+    with pytest.raises(UsageError, match="not extracted: 'a'"):
+        matched([Label("a", "x")], [stored("a")], file=tmp_path)
 
 
 def test_the_order_of_the_labels_has_no_say_in_the_split():
@@ -64,10 +71,11 @@ def test_the_order_of_the_labels_has_no_say_in_the_split():
 
 
 def test_subjects_from_paths_decide_the_split_too():
-    entries = [stored(label.video, subject=label.subject) for label in grid()]
-    labels = [label._replace(subject=None) for label in grid()]
-    samples = split(matched(labels, entries).samples, TrainOptions(folds=3))
+    labels = [Label(f"{label.subject}/{label.video}", label.label) for label in grid()]
+    samples = split(matched(labels, pattern="{subject}/*").samples, TrainOptions(folds=3))
     assert len({(sample.subject, sample.fold) for sample in samples}) == 6
+    with pytest.raises(UsageError, match="does not match 's0/0x'"):
+        matched(labels, pattern="{subject}/")
 
 
 def test_without_subjects_a_recordings_intervals_stay_together():

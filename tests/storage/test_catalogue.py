@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 
+import pyarrow as pa
 import pytest
 
 from storage.catalogue import Entry, video_names
@@ -19,6 +20,12 @@ def test_the_highest_revision_wins_whichever_was_written_last(store):
     store.catalogue.append([entry(status="done", revision=2, subject="001")])
     store.catalogue.append([entry(status="failed", revision=1)])
     assert store.catalogue.entries() == [entry(status="done", revision=2, subject="001")]
+
+
+def test_a_segment_with_fewer_columns_opens(store):
+    columns = {"source": ["/videos"], "path": ["a.mp4"], "size_bytes": [10], "modified_s": [1.5]}
+    store.folder.publish_parquet("catalogue/1.parquet", pa.table(columns))
+    assert store.catalogue.entries() == [entry()]
 
 
 def test_a_file_seen_through_two_folders_has_one_state_and_one_shown_name(store):

@@ -34,8 +34,12 @@ def test_a_recording_is_complete_only_with_every_part_up_to_the_last(table):
     assert list(table.complete()) == ["aa"]
 
 
-def test_a_damaged_file_is_named(table):
-    table.write(part := Part("ab", 0, True), ROWS, {})
-    Path(table.address, part.file_name).write_bytes(b"rot")
+@pytest.mark.parametrize("place", [0.5, 0.9999])
+def test_a_damaged_file_is_named(table, place):
+    table.write(part := Part("ab", 0, True), pa.table({"time_s": [n**0.5 for n in range(999)]}), {})
+    file = Path(table.address, part.file_name)
+    data = bytearray(file.read_bytes())
+    data[int(place * len(data))] ^= 1
+    file.write_bytes(data)
     with pytest.raises(StoreError, match=f"{part.file_name} is damaged"):
         table.read(part)
