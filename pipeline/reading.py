@@ -1,6 +1,8 @@
 """Reads a table as users see it: whole recordings that were not replaced, under their names."""
 
 from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from math import inf
 from typing import TYPE_CHECKING
 
@@ -11,10 +13,13 @@ from pipeline.errors import UsageError, suggestion
 from pipeline.labels import plain
 from storage.catalogue import video_names
 from storage.store import Store
-from storage.tables import Table
+from storage.tables import Part, Table
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_THREADS = 4
+_PARTS_AT_ONCE = 16
 
 
 def to_frame(rows: pa.Table) -> "pd.DataFrame":
@@ -34,9 +39,8 @@ def read_table(
     start_s: float = 0,
     end_s: float = inf,
 ) -> pa.RecordBatchReader:
-    """In order of video, then time. Holds one part in memory at a time."""
-    stored = table.schema()
-    schema = stored.insert(0, pa.field("video", pa.string()))
+    """In order of video, then time. Holds a few parts in memory at a time."""
+    schema = table.schema().insert(0, pa.field("video", pa.string()))
     for column in columns or ():
         if column not in schema.names:
             raise UsageError(
@@ -44,7 +48,7 @@ def read_table(
             )
     if columns is not None:
         schema = pa.schema(map(schema.field, dict.fromkeys(["video", *columns])))
-    needed = list(dict.fromkeys([*schema.names[1:], "time_s"]))
+    needed = None if columns is None else list(dict.fromkeys([*schema.names[1:], "time_s"]))
 
     names = video_names(store.catalogue.entries())
     named = sorted((name, recording) for recording in names for name in names[recording])
@@ -54,21 +58,29 @@ def read_table(
             raise UsageError(f"The store has no video {video!r}.{suggestion(video, known)}")
         named = [(name, recording) for name, recording in named if plain(name) in wanted]
     parts = table.complete()
-    is_window = (start_s, end_s) != (0, inf)
+    pieces = [(name, part) for name, recording in named for part in parts.get(recording, [])]
+
+    def read_piece(name: str, part: Part) -> list[pa.RecordBatch]:
+        if (start_s, end_s) == (0, inf):
+            rows = table.read(part, needed)
+        elif _overlaps(table, part, start_s, end_s):
+            within = (pc.field("time_s") >= start_s) & (pc.field("time_s") < end_s)
+            rows = table.read(part, needed).filter(within)
+        else:
+            return []
+        rows = rows.add_column(0, "video", pa.repeat(name, len(rows)))
+        return list((rows if columns is None else rows.select(schema.names)).to_batches())
 
     def batches() -> Iterator[pa.RecordBatch]:
-        for name, recording in named:
-            for part in parts.get(recording, []):
-                if is_window and (part_end_s := table.footer(part)["end_s"]) <= start_s:
-                    continue
-                rows = table.read(part, needed)
-                if is_window:
-                    rows = rows.filter(
-                        (pc.field("time_s") >= start_s) & (pc.field("time_s") < end_s)
-                    )
-                rows = rows.add_column(0, "video", pa.repeat(name, len(rows)))
-                yield from rows.select(schema.names).to_batches()
-                if is_window and part_end_s >= end_s:
-                    break
+        with ThreadPoolExecutor(_THREADS) as pool:
+            for first in range(0, len(pieces), _PARTS_AT_ONCE):
+                chunk = pieces[first : first + _PARTS_AT_ONCE]
+                yield from chain.from_iterable(pool.map(read_piece, *zip(*chunk, strict=True)))
 
     return pa.RecordBatchReader.from_batches(schema, batches())
+
+
+def _overlaps(table: Table, part: Part, start_s: float, end_s: float) -> bool:
+    before = Part(part.recording, part.number - 1, last=False)
+    begins_s = table.footer(before)["end_s"] if part.number else 0
+    return bool(begins_s < end_s and start_s < table.footer(part)["end_s"])
