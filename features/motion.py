@@ -43,7 +43,8 @@ class Motion(FrameExtractor[MotionOptions]):
             before, self._before, no_guess, 0.5, 2, window, iterations, 5, 1.1, 0
         )
         scale_x, scale_y = frame.scale_from(before).tolist()
-        intensity = cv2.magnitude(flow[..., 0] * scale_x, flow[..., 1] * scale_y).mean()
+        # Not cv2.magnitude, whose last bit depends on where its arrays lie in memory.
+        intensity = np.sqrt((flow[..., 0] * scale_x) ** 2 + (flow[..., 1] * scale_y) ** 2).mean()
         speed = intensity / (frame.time_s - frame.previous.time_s)
         return [frame.row(intensity_px=np.float32(intensity), intensity_px_per_s=np.float32(speed))]
 
