@@ -191,8 +191,15 @@ def status(
 
 
 @as_usage_errors()
-def weights(to: Location | None = None) -> list[Path]:
+def weights(
+    to: Location | None = None,
+    *,
+    store: Location | None = None,
+    config: Location | None = None,
+    settings: Overrides | None = None,
+) -> list[Path]:
     """Fetch and check all pretrained weights, into the cache or a folder to copy elsewhere."""
+    Workspace(store, config, settings).check_settings()
     folder = Path(to).expanduser().absolute() if to else weights_folder()
     wanted = [each for extractor in EXTRACTORS.values() for each in extractor.weights]
     stage(wanted, folder)
@@ -213,7 +220,7 @@ def demo(
 
     root = Path(folder).expanduser()
     store = store or root / "store"
-    Workspace(store, config, settings).settings  # noqa: B018  # checks them
+    Workspace(store, config, settings).check_settings()
     _claim_for_demo(root)
     with progress_bars(progress) as bars:
         labels = render_dataset(

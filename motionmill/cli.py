@@ -82,6 +82,8 @@ def run(
         result = motionmill.run(
             videos, labels, folds=folds, seed=seed, workers=workers, dry_run=dry_run, **shared
         )
+    if dry_run and labels and not as_json:
+        say("The labels are in order. A model would be trained unless the store has this very one.")
     _finish_run(result, as_json, dry_run)
 
 
@@ -206,11 +208,14 @@ def status(
 @app.command()
 def weights(
     to: Annotated[str | None, Option(metavar="DIR", help="Default: the cache.")] = None,
+    store: Store = None,
+    config: Config = None,
+    set_: Set = None,
     as_json: Json = False,
 ) -> None:
     """Fetch and check pretrained weights, so that later runs need no network."""
-    with _shared(None, None, None, as_json):
-        files = list(map(str, motionmill.weights(to)))
+    with _shared(store, config, set_, as_json) as shared:
+        files = list(map(str, motionmill.weights(to, **shared)))
     _print_json({"files": files}) if as_json else print(*files, sep="\n")
 
 

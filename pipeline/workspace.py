@@ -35,6 +35,9 @@ class Workspace:
         remembered = self._remembered.settings if self._remembered else None
         return load_settings(remembered, self._config, self._overrides)
 
+    def check_settings(self) -> None:
+        _ = self.settings
+
     @cached_property
     def versions(self) -> dict[str, str]:
         """The versions to read: the store's own, unless other settings were given."""
