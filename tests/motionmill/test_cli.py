@@ -55,6 +55,15 @@ def test_a_failure_exits_with_1_and_a_name_cannot_steer_the_terminal():
         assert "[bold]\\x1b[2J.mp4: not a readable video" in output
 
 
+def test_the_demo_scores_unseen_actors_and_says_that_they_are_synthetic():
+    quick = as_flags(QUICK_TRAINING | {"decode.max_fps": 2, "train.epochs": 25})
+    result = CliRunner().invoke(app, ["demo", *quick])
+    assert result.exit_code == 0
+    assert "are synthetic" in result.stdout
+    assert "subjects that it never saw: actor" in result.stdout
+    assert motionmill.evaluate(store="motionmill-demo/store").accuracy > 0.6
+
+
 def test_every_command_is_a_function_of_the_api():
     commands = {command.callback.__name__ for command in app.registered_commands}
     assert len(commands) == 9
