@@ -3,18 +3,26 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 from features.weights import Weights
 
 Image = NDArray[np.uint8]
 Floats = NDArray[np.floating[Any]]
 Row = dict[str, Any]
+
+
+def _split_at_commas(value: Any) -> Any:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+T = TypeVar("T")
+Several = Annotated[tuple[T, ...], BeforeValidator(_split_at_commas)]  # a list, or `a,b`
 
 
 class Options(BaseModel):
@@ -74,6 +82,8 @@ class Extractor(ABC, Generic[OptionsT]):
     code_version: ClassVar[int]  # raise it when the same settings would give other rows
     needs: ClassVar[tuple[str, ...]] = ()
     weights: ClassVar[tuple[Weights, ...]] = ()
+    on_by_default: ClassVar[bool] = True  # else only if `extra_tables` or `--only` names it
+    wants_gpu: ClassVar[bool] = False  # a cluster then computes it on the `gpu` queue
 
     def __init__(self, options: OptionsT, carry: Any = None, threads: int = 1) -> None:
         self.options = options

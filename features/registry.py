@@ -34,3 +34,8 @@ def with_upstream(tables: Iterable[str]) -> list[str]:
         if table in wanted:
             wanted.update(EXTRACTORS[table].needs)
     return [table for table in EXTRACTORS if table in wanted]
+
+
+def is_in_frame_pass(table: str) -> bool:
+    """The other tables wait for the keyframe pass, which runs where the GPUs are."""
+    return not any(EXTRACTORS[each].wants_gpu for each in with_upstream([table]))

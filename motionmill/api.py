@@ -198,10 +198,10 @@ def weights(
     config: Location | None = None,
     settings: Overrides | None = None,
 ) -> list[Path]:
-    """Fetch and check all pretrained weights, into the cache or a folder to copy elsewhere."""
-    Workspace(store, config, settings).check_settings()
+    """Fetch and check the weights that the settings need, into the cache or another folder."""
+    tables = Workspace(store, config, settings).settings.tables()
     folder = Path(to).expanduser().absolute() if to else weights_folder()
-    wanted = [each for extractor in EXTRACTORS.values() for each in extractor.weights]
+    wanted = [each for table in tables for each in EXTRACTORS[table].weights]
     stage(wanted, folder)
     return [folder / each.name for each in wanted]
 

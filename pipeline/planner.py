@@ -68,7 +68,9 @@ def make_plan(
 ) -> Plan:
     """Writes nothing and opens no video."""
     all_versions = versions(settings)
-    wanted = {table: all_versions[table] for table in with_upstream(_checked(only))}
+    wanted = {
+        table: all_versions[table] for table in with_upstream(_checked(only or settings.tables()))
+    }
     listing = list_videos(videos, settings.inputs, store.address)
     plan = Plan(store, settings, wanted, listing.source, _changes(store, settings, wanted))
     # The catalogue first: a recording that it calls done then shows in the tables.
@@ -139,8 +141,8 @@ def _changes(store: Store, settings: Settings, wanted: Mapping[str, str]) -> dic
     return changes
 
 
-def _checked(only: Iterable[str] | None) -> list[str]:
-    tables = list(only or EXTRACTORS)
+def _checked(only: Iterable[str]) -> list[str]:
+    tables = list(only)
     for table in tables:
         if table not in EXTRACTORS:
             raise no_such_table(table, EXTRACTORS)

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field, ValidationError, create_model
+from pydantic import Field, ValidationError, create_model, field_validator
 
-from features.contract import Options
-from features.registry import EXTRACTORS
+from features.contract import Options, Several
+from features.registry import EXTRACTORS, with_upstream
 from pipeline.decoding import DecodeOptions
 from pipeline.errors import UsageError, suggestion
 from pipeline.inputs import InputOptions
@@ -30,8 +30,21 @@ class LabelOptions(Options):
 
 class _Fixed(Options):
     profile: Literal["light"] = Field("light", description="Which tables a run computes")
+    extra_tables: Several[str] = Field((), description="Tables to compute beside the profile's")
     inputs: InputOptions = InputOptions()
     decode: DecodeOptions = DecodeOptions()
+
+    @field_validator("extra_tables")
+    @classmethod
+    def _check(cls, tables: tuple[str, ...]) -> tuple[str, ...]:
+        if not set(tables) <= set(EXTRACTORS):
+            raise ValueError(f"the tables are {', '.join(EXTRACTORS)}")
+        return tuple(sorted(set(tables)))
+
+    def tables(self) -> list[str]:
+        """What a run computes, unless it names others."""
+        usual = [table for table, extractor in EXTRACTORS.items() if extractor.on_by_default]
+        return with_upstream([*usual, *self.extra_tables])
 
 
 _PER_TABLE: dict[str, Any] = {
