@@ -13,8 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from features.pose_features import NAMES
 from motionmill import LassoRFE
-from pipeline.sequences import Examples
-from pipeline.training import Model
+from pipeline.model import Model
 from pipeline.workspace import Workspace
 
 
@@ -36,10 +35,9 @@ def peer(frames, labels, clips):
 def main(store: str) -> None:
     warnings.simplefilter("ignore")
     model = Model.find(Workspace(store).store, None)
-    samples = [sample for sample in model.samples if sample.split == "train"]
-    examples = Examples(model.table, samples, NAMES, steps=16)
-    clips = np.arange(len(samples)).repeat(16)
-    data = examples.sequences.reshape(len(clips), -1), examples.labels[clips], clips
+    sequences, labels = model.kind.examples(model.side("train"), NAMES)
+    clips = np.arange(len(labels)).repeat(16)
+    data = sequences[:, 2::4].reshape(len(clips), -1), np.array(labels)[clips], clips
     with threadpool_limits(1):
         (our_s, first), (peer_s, second) = cpu_timed(ours, *data), cpu_timed(peer, *data)
     shared = len(set(first) & set(second))

@@ -6,9 +6,21 @@ from typing import TYPE_CHECKING, Any
 from motionmill._own_packages import claim_own_packages
 
 if TYPE_CHECKING:
-    from motionmill.api import demo, evaluate, export, extract, predict, run, status, train, weights
+    from motionmill.api import (
+        demo,
+        evaluate,
+        export,
+        extract,
+        predict,
+        promote,
+        rollback,
+        run,
+        status,
+        train,
+        weights,
+    )
     from motionmill.reader import StoreReader, open_store
-    from motionmill.results import Evaluation, Extraction, Run, Status
+    from motionmill.results import Evaluation, Extraction, Run, Service, Status
     from pipeline.errors import UsageError
     from recognition.selection import LassoRFE
 
@@ -17,6 +29,7 @@ __all__ = [
     "Extraction",
     "LassoRFE",
     "Run",
+    "Service",
     "Status",
     "StoreReader",
     "UsageError",
@@ -26,6 +39,8 @@ __all__ = [
     "extract",
     "open_store",
     "predict",
+    "promote",
+    "rollback",
     "run",
     "status",
     "train",

@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING, Any
 
 from features.registry import EXTRACTORS
 from features.weights import stage, weights_folder
-from motionmill.results import Evaluation, Extraction, Run, Status
+from motionmill.results import Evaluation, Extraction, Run, Service, Status
 from motionmill.terminal import progress_bars
-from pipeline import prediction, training
+from pipeline import prediction, service, training
 from pipeline.errors import UsageError, as_usage_errors
 from pipeline.export import check_destination, write_rows
 from pipeline.inputs import source_of
+from pipeline.model import Model, recordings_in
 from pipeline.planner import is_experiment, make_plan
 from pipeline.reading import read_table, to_frame
 from pipeline.shard import Outcome, run_plan
@@ -75,13 +76,13 @@ def train(
     source = source_of(videos) if videos else None
     made, left_out = training.prepare(workspace.store.require(), labels, workspace.settings, source)
     with progress_bars(progress) as bars:
-        made.select(bars)
-        made.train(bars)
-        made.evaluate(bars)
+        training.select(made, bars)
+        training.train(made, workspace.settings.run.checkpoint_s, bars)
+        training.evaluate(made, bars)
     if not (
         is_experiment(workspace.store, workspace.settings) and workspace.store.models.current_name()
     ):
-        made.make_current()
+        service.offer(made)
     return Evaluation.of(made, left_out)
 
 
@@ -123,7 +124,7 @@ def evaluate(
 ) -> Evaluation:
     """A model's own scores or, given labels, its scores on those that are new to it."""
     workspace = Workspace(store, config, settings)
-    today, made = workspace.settings, training.Model.find(workspace.store, model)
+    today, made = workspace.settings, Model.find(workspace.store, model)
     if labels is None:
         if videos:
             raise UsageError("Evaluating on other videos needs their labels.")
@@ -133,8 +134,8 @@ def evaluate(
         with progress_bars(progress) as bars:
             prediction.extract_for(made, videos, today, bars)
     source = source_of(videos) if videos else None
-    matched = training.labelled(workspace.store, made.table, labels, today, source)
-    return Evaluation.of(made, matched.left_out, made.score_unseen(matched))
+    matched = training.labelled(workspace.store, recordings_in(made.sources), labels, today, source)
+    return Evaluation.of(made, matched.left_out, training.score_unseen(made, matched))
 
 
 @as_usage_errors()
@@ -152,17 +153,45 @@ def predict(
     if out:
         check_destination(out)
     workspace = Workspace(store, config, settings)
-    made = training.Model.find(workspace.store, model)
+    made = Model.find(workspace.store, model)
     with progress_bars(progress) as bars:
         plan, outcome = prediction.extract_for(made, videos, workspace.settings, bars)
         rows = prediction.predict(made, plan.settled + outcome.computed + outcome.others, bars)
     if out:
         write_rows(rows.to_reader(), out)
     frame = to_frame(rows)
-    frame.attrs = {"model": made.folder.name, "failures": summarise_run(plan, outcome)["failures"]}
+    frame.attrs = {"model": made.name, "failures": summarise_run(plan, outcome)["failures"]}
     for video, reason in frame.attrs["failures"].items():
         warnings.warn(f"No prediction for {video}: {reason}", stacklevel=3)
     return frame
+
+
+@as_usage_errors()
+def promote(
+    model: str,
+    *,
+    store: Location | None = None,
+    config: Location | None = None,
+    settings: Overrides | None = None,
+) -> Service:
+    """Put a model into service, whatever the gate said of it."""
+    workspace = Workspace(store, config, settings)
+    made = Model.find(workspace.store, model)
+    made.settings(workspace.settings)  # refuses one for which new recordings cannot be extracted
+    return Service(**service.promote(made))
+
+
+@as_usage_errors()
+def rollback(
+    store: Location | None = None,
+    *,
+    config: Location | None = None,
+    settings: Overrides | None = None,
+) -> Service:
+    """Put back the model that was in service before this one."""
+    workspace = Workspace(store, config, settings)
+    workspace.check_settings()
+    return Service(**service.roll_back(workspace.store))
 
 
 @as_usage_errors()

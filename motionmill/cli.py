@@ -14,7 +14,14 @@ from typer import Argument, Option
 
 import motionmill
 from motionmill.results import Run
-from motionmill.terminal import say, show_evaluation, show_extraction, show_status, show_table
+from motionmill.terminal import (
+    say,
+    show_evaluation,
+    show_extraction,
+    show_service,
+    show_status,
+    show_table,
+)
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -30,7 +37,7 @@ Labels = Annotated[str | None, Option(metavar="FILE", help="CSV: video,label[,su
 Workers = Annotated[int | None, Option(help="Default: one for each core.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Say what would run and why; write nothing.")]
 Folds = Annotated[int | None, Option(help="Cross-validate, by subject if subjects are known.")]
-Seed = Annotated[int | None, Option(help="Of the split, selection and training.")]
+Seed = Annotated[int | None, Option(help="Of training, folds and the sides of new subjects.")]
 Trained = Annotated[str | None, Option(help="As `status` lists it. Default: the current one.")]
 
 
@@ -178,6 +185,30 @@ def predict(
     for video, reason in frame.attrs["failures"].items():
         say(f"failed {video}: {reason}", error=True)
     raise typer.Exit(1 if frame.attrs["failures"] else 0)
+
+
+@app.command()
+def promote(
+    model: Annotated[str, Argument(help="As `status` lists it.")],
+    store: Store = None,
+    config: Config = None,
+    set_: Set = None,
+    as_json: Json = False,
+) -> None:
+    """Put a model into service."""
+    with _shared(store, config, set_, as_json) as shared:
+        result = motionmill.promote(model, **shared)
+    _print_json(asdict(result)) if as_json else show_service(result)
+
+
+@app.command()
+def rollback(
+    store: Store = None, config: Config = None, set_: Set = None, as_json: Json = False
+) -> None:
+    """Put back the model that was in service before this one."""
+    with _shared(store, config, set_, as_json) as shared:
+        result = motionmill.rollback(**shared)
+    _print_json(asdict(result)) if as_json else show_service(result)
 
 
 @app.command()

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pipeline.training import Model
+    from pipeline.model import Model
 
 
 @dataclass(frozen=True)
@@ -54,8 +54,8 @@ class Evaluation:
         scores = scores or model.folder.read("scores.json")
         tested_on = "test" if "test" in scores else "cross_validation"
         return cls(
-            model=model.folder.name,
-            current=model.is_current(),
+            model=model.name,
+            current=model.name == model.store.models.current_name(),
             tested_on=tested_on,
             **scores[tested_on],
             val_accuracy=scores.get("val", {}).get("accuracy"),
@@ -72,6 +72,18 @@ class Run:
 
 
 @dataclass(frozen=True)
+class Service:
+    """The model in service, which `predict` and the DAGs use."""
+
+    model: str
+    by: str  # "train", "gate" or "hand"
+    reason: str
+    time: str
+    earlier: list[str]  # `rollback` goes to the last of these
+    judged: list[str]  # the candidates that came to the gate last
+
+
+@dataclass(frozen=True)
 class Status:
     store: str
     files: dict[str, int]  # status → count
@@ -79,3 +91,4 @@ class Status:
     duplicates: list[list[str]]
     tables: dict[str, dict[str, Any]]  # name → version, recordings, path
     models: list[dict[str, Any]]  # model, created, accuracy, current, path
+    service: dict[str, Any] | None  # the fields of `Service`

@@ -10,9 +10,10 @@ from math import ceil
 from typing import Any
 
 from motionmill.results import Evaluation
-from pipeline import training
+from pipeline import service, training
 from pipeline.errors import UsageError
 from pipeline.inputs import source_of
+from pipeline.model import Model
 from pipeline.planner import make_plan
 from pipeline.shard import Shard, run_shard, split_plan
 from pipeline.summary import failures_among
@@ -42,29 +43,31 @@ def extract_shard(name: str) -> dict[str, int]:
 
 def needs_training() -> bool:
     """Whether there are labels, and the current model was made from others or other features."""
-    return bool(os.environ.get("MOTIONMILL_LABELS")) and not _prepared().is_current()
+    return bool(os.environ.get("MOTIONMILL_LABELS")) and not service.were_judged(
+        _workspace().store, [_prepared().name]
+    )
 
 
 def select_features() -> str:
     model = _prepared()
-    model.select()
+    training.select(model)
     return model.folder.name
 
 
 def train_model(name: str) -> str:
-    training.Model(_workspace().store, name).train()
+    training.train(Model(_workspace().store, name), 20)
     return name
 
 
 def evaluate_model(name: str) -> dict[str, Any]:
-    model = training.Model(_workspace().store, name)
-    model.evaluate()
-    model.make_current()
+    model = Model(_workspace().store, name)
+    training.evaluate(model)
+    service.pass_gate(model.store, [name], _workspace().settings.retrain.tolerance)
     scores = asdict(Evaluation.of(model, {}))
     return {key: scores[key] for key in ("model", "tested_on", "accuracy", "macro_f1")}
 
 
-def _prepared() -> training.Model:
+def _prepared() -> Model:
     workspace = _workspace()
     source = source_of(_variable("VIDEOS"))
     model, left_out = training.prepare(

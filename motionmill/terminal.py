@@ -22,7 +22,7 @@ from rich.progress import (
 from rich.table import Table
 from rich.text import Text
 
-from motionmill.results import Evaluation, Extraction, Status
+from motionmill.results import Evaluation, Extraction, Service, Status
 
 _LISTED = 20
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -99,7 +99,7 @@ def show_evaluation(result: Evaluation) -> None:
     if result.val_accuracy is not None:
         say(f"Validation accuracy {result.val_accuracy:.1%}")
     if not result.current:
-        say(f"It is not the store's current model: use it with --model {result.model}")
+        say(f"It is not in service. Name it with --model, or: motionmill promote {result.model}")
     numbers = range(1, len(result.classes) + 1)
     show_table(
         ["true \\ predicted", *map(str, numbers)],
@@ -122,6 +122,12 @@ def show_status(status: Status) -> None:
     for model in status.models:
         mark = "  (current)" * model["current"]
         say(f"  {model['model']}  {model['created']}  accuracy {model['accuracy']:.1%}{mark}")
+    if status.service:
+        show_service(Service(**status.service))
+
+
+def show_service(service: Service) -> None:
+    say(f"In service: {service.model} ({service.time}: {service.reason})")
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -41,6 +41,10 @@ def read_table(
 ) -> pa.RecordBatchReader:
     """In order of video, then time. Holds a few parts in memory at a time."""
     schema = table.schema().insert(0, pa.field("video", pa.string()))
+    if "time_s" in schema.names:
+        times, reaches_start = ["time_s"], pc.field("time_s") >= start_s
+    else:
+        times, reaches_start = ["start_s", "end_s"], pc.field("end_s") > start_s
     for column in columns or ():
         if column not in schema.names:
             raise UsageError(
@@ -48,7 +52,7 @@ def read_table(
             )
     if columns is not None:
         schema = pa.schema(map(schema.field, dict.fromkeys(["video", *columns])))
-    needed = None if columns is None else list(dict.fromkeys([*schema.names[1:], "time_s"]))
+    needed = None if columns is None else list(dict.fromkeys([*schema.names[1:], *times]))
 
     names = video_names(store.catalogue.entries())
     named = sorted((name, recording) for recording in names for name in names[recording])
@@ -64,8 +68,7 @@ def read_table(
         if (start_s, end_s) == (0, inf):
             rows = table.read(part, needed)
         elif _overlaps(table, part, start_s, end_s):
-            within = (pc.field("time_s") >= start_s) & (pc.field("time_s") < end_s)
-            rows = table.read(part, needed).filter(within)
+            rows = table.read(part, needed).filter(reaches_start & (pc.field(times[0]) < end_s))
         else:
             return []
         rows = rows.add_column(0, "video", pa.repeat(name, len(rows)))
@@ -83,4 +86,4 @@ def read_table(
 def _overlaps(table: Table, part: Part, start_s: float, end_s: float) -> bool:
     before = Part(part.recording, part.number - 1, last=False)
     begins_s = table.footer(before)["end_s"] if part.number else 0
-    return bool(begins_s < end_s and start_s < table.footer(part)["end_s"])
+    return bool(begins_s < end_s and (part.last or start_s < table.footer(part)["end_s"]))

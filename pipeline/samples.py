@@ -26,6 +26,10 @@ class Sample(NamedTuple):
     fold: int | None
     video: str
 
+    def overlaps(self, other: "Sample") -> bool:
+        """In time. Both are of one recording."""
+        return self.start_s < other.end_s and other.start_s < self.end_s
+
 
 SCHEMA = pa.schema(
     zip(
@@ -34,6 +38,10 @@ SCHEMA = pa.schema(
         strict=True,
     )
 )
+
+
+class WaitingError(UsageError):
+    """Labelled videos are there, but have yet to be extracted."""
 
 
 @dataclass
@@ -87,7 +95,9 @@ def match(
                     matched.left_out[sample.video] = f"the same bytes as {first.video}"
 
     if waiting and not skip_unknown:
-        raise UsageError(f"Not extracted with these settings: {some(waiting)}. Extract them first.")
+        raise WaitingError(
+            f"Not extracted with these settings: {some(waiting)}. Extract them first."
+        )
     # In an order that the labels file has no say in, so that sorting it retrains nothing.
     matched.samples = sorted(first_of.values(), key=lambda each: (*each[:3], str(each.track)))
     return matched

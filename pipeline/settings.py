@@ -12,6 +12,7 @@ from features.registry import EXTRACTORS, with_upstream
 from pipeline.decoding import DecodeOptions
 from pipeline.errors import UsageError, suggestion
 from pipeline.inputs import InputOptions
+from pipeline.kinds import KINDS
 from recognition.options import TrainOptions
 
 
@@ -21,7 +22,15 @@ class RunOptions(Options):
         120, gt=0, description="Fail a recording after this long without progress"
     )
     attempts: int = Field(3, ge=1, description="Runs that try a recording which crashes or hangs")
+    checkpoint_s: float = Field(20, ge=0, description="Save a training run's state this often")
     shard_recordings: int = Field(200, ge=1, description="Recordings in one Airflow task")
+
+
+class RetrainOptions(Options):
+    models: Several[str] = Field((), description="The kinds to train; none for `train.model`")
+    tolerance: float = Field(
+        0.02, ge=0, le=1, description="Balanced accuracy that a promoted model may lose"
+    )
 
 
 class LabelOptions(Options):
@@ -58,6 +67,16 @@ class Settings(_Extraction):
     run: RunOptions = RunOptions()
     labels: LabelOptions = LabelOptions()
     train: TrainOptions = TrainOptions()
+    retrain: RetrainOptions = RetrainOptions()
+
+    def candidates(self) -> list["Settings"]:
+        """For each model of a retraining. No folds: they would train on the gate's subjects."""
+        return [
+            self.model_copy(
+                update={"train": self.train.model_copy(update={"model": kind, "folds": 0})}
+            )
+            for kind in dict.fromkeys(self.retrain.models or [self.train.model])
+        ]
 
     def of_table(self, table: str) -> Options:
         options: Options = getattr(self, table)
@@ -83,11 +102,15 @@ def load_settings(
             group, _, name = key.rpartition(".")
             (nested.setdefault(group, {}) if group else nested)[name] = value
     try:
-        return Settings(**nested)
+        settings = Settings(**nested)
     except ValidationError as error:
         first = error.errors()[0]
         key = ".".join(map(str, first["loc"]))
         raise UsageError(f"Setting {key} cannot be {first['input']!r}. {first['msg']}.") from None
+    for kind in (settings.train.model, *settings.retrain.models):
+        if kind not in KINDS:
+            raise UsageError(f"There is no kind of model {kind!r}. There are: {', '.join(KINDS)}.")
+    return settings
 
 
 def flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -1,14 +1,18 @@
 """Gives each sample its side of the split and its fold."""
 
 from collections.abc import Sequence
-from itertools import combinations
+from functools import partial
+from itertools import combinations, compress
 
 import numpy as np
 
 from pipeline.errors import UsageError
-from pipeline.samples import Sample
+from pipeline.samples import Matched, Sample
 from recognition.options import TrainOptions
-from recognition.splits import Integers, hold_out, k_fold, linked
+from recognition.splits import SIDES, Integers, hold_out, k_fold, linked
+from storage.journal import Journal
+
+Sides = dict[str, dict[str, str]]  # "subjects" and "recordings" → name → side
 
 
 def groups_of(samples: Sequence[Sample]) -> Integers:
@@ -17,8 +21,9 @@ def groups_of(samples: Sequence[Sample]) -> Integers:
     return linked([sample.subject or sample.recording for sample in samples], recordings)
 
 
-def split(samples: Sequence[Sample], options: TrainOptions) -> list[Sample]:
+def split(matched: Matched, options: TrainOptions, journal: Journal) -> list[Sample]:
     """Fill in `split`, unless the labels gave it, and `fold`, if folds are asked for."""
+    samples = matched.samples
     labels = np.array([sample.label for sample in samples])
     if len(set(labels)) < 2:
         raise UsageError("Training needs extracted videos of at least two labels.")
@@ -33,7 +38,7 @@ def split(samples: Sequence[Sample], options: TrainOptions) -> list[Sample]:
     elif len(set(groups)) < 2:
         raise UsageError(f"Testing needs at least two {unit}, or a split column in the labels.")
     else:
-        sides = hold_out(labels, groups, options.seed)
+        return _on_stored_sides(matched, journal.update(partial(_grown, samples, options.seed)))
 
     folds = np.full(len(samples), None)
     if options.folds:
@@ -45,6 +50,46 @@ def split(samples: Sequence[Sample], options: TrainOptions) -> list[Sample]:
         sample._replace(split=str(side), fold=fold)
         for sample, side, fold in zip(samples, sides, folds, strict=True)
     ]
+
+
+def _grown(samples: Sequence[Sample], seed: int, before: Sides | None) -> Sides:
+    """`before`, with a side for each new subject and recording."""
+    subjects, recordings = (
+        dict(before[key] if before else {}) for key in ("subjects", "recordings")
+    )
+    # By recording too, so that a subject who is renamed, or named late, keeps their side.
+    known = [subjects.get(s.subject or "") or recordings.get(s.recording) for s in samples]
+    sides = hold_out([sample.label for sample in samples], groups_of(samples), seed, known)
+    for side in SIDES:  # whoever was trained on at all stays in training
+        for sample in compress(samples, sides == side):
+            recordings.setdefault(sample.recording, side)
+            if sample.subject:
+                subjects.setdefault(sample.subject, side)
+    return {"subjects": subjects, "recordings": recordings}
+
+
+def _on_stored_sides(matched: Matched, sides: Sides) -> list[Sample]:
+    subjects, recordings = sides["subjects"], sides["recordings"]
+    samples = [
+        each._replace(split=subjects[each.subject] if each.subject else recordings[each.recording])
+        for each in matched.samples
+    ]
+    side_of: dict[str, str] = {}
+    for side in SIDES:
+        side_of = {s.recording: side for s in samples if s.split == side} | side_of
+    for sample in samples:
+        if sample.split != (side := side_of[sample.recording]):
+            matched.left_out[sample.video] = (
+                f"the rows of {sample.subject}, who is in {sample.split}: it also shows a subject "
+                f"in {side}"
+            )
+    for side in ("train", "test"):
+        if side not in side_of.values():
+            raise UsageError(
+                f"The store keeps each subject's side of the split, and these labels have nobody "
+                f"in {side}. Label more subjects, give a split column, or use --folds."
+            )
+    return [sample for sample in samples if sample.split == side_of[sample.recording]]
 
 
 def _check_given_split(samples: Sequence[Sample], options: TrainOptions) -> None:
@@ -63,5 +108,5 @@ def _check_given_split(samples: Sequence[Sample], options: TrainOptions) -> None
             )
     for together in by_recording.values():
         for a, b in combinations(together, 2) if len({s.split for s in together}) > 1 else ():
-            if a.split != b.split and a.start_s < b.end_s and b.start_s < a.end_s:
+            if a.split != b.split and a.overlaps(b):
                 raise UsageError(f"The same moments of {a.video!r} are in {a.split} and {b.split}.")

@@ -40,6 +40,7 @@ def summarise_store(workspace: Workspace) -> dict[str, Any]:
     current = video_names(entries).keys()
     present = {entry.location: entry for entry in entries if entry.present}.values()
     tables = [store.table(name, version) for name, version in workspace.versions.items()]
+    service = store.models.service.latest()
     models = []
     for folder in store.models.finished():
         scores = folder.read("scores.json")
@@ -48,7 +49,7 @@ def summarise_store(workspace: Workspace) -> dict[str, Any]:
                 "model": folder.name,
                 "created": folder.read("model.json")["created"],
                 "accuracy": (scores.get("test") or scores["cross_validation"])["accuracy"],
-                "current": folder.name == store.models.current_name(),
+                "current": folder.name == (service and service["model"]),
                 "path": folder.address,
             }
         )
@@ -71,6 +72,7 @@ def summarise_store(workspace: Workspace) -> dict[str, Any]:
             for table in tables
         },
         "models": sorted(models, key=lambda model: model["created"]),
+        "service": service,
     }
 
 

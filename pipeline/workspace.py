@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pipeline.errors import UsageError, no_such_table
+from storage.files import digest
 from storage.store import Store
 from storage.tables import Table
 
@@ -15,6 +16,12 @@ if TYPE_CHECKING:
 
 Location = str | Path
 Overrides = Mapping[str, Any]
+
+PREDICTIONS = "predictions"
+
+
+def predictions_of(store: Store, model: str) -> Table:
+    return store.table(PREDICTIONS, digest({"model": model}))
 
 
 class Workspace:
@@ -52,9 +59,17 @@ class Workspace:
         return versions(self.settings)
 
     def table(self, name: str, version: str | None = None) -> Table:
+        if name == PREDICTIONS:
+            return self._predictions(version)
         if name not in self.versions:
-            raise no_such_table(name, self.versions)
+            raise no_such_table(name, [*self.versions, PREDICTIONS])
         table = self.store.table(name, version or self.versions[name])
         if not table.is_declared():
             raise UsageError(f"{name} has not been extracted as version {table.version}.")
+        return table
+
+    def _predictions(self, model: str | None) -> Table:
+        name = self.store.require().models.find(model).name
+        if not (table := predictions_of(self.store, name)).is_declared():
+            raise UsageError(f"{name} has stored no predictions. The DAGs store them.")
         return table

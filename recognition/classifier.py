@@ -1,19 +1,18 @@
 """Trains the Bi-LSTM and answers with it, on CUDA when there is a device."""
 
-import json
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import safetensors.torch
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from features.contract import Floats
 from recognition.bilstm import BiLSTM
+from recognition.checkpoints import Run, pack, unpack
 from recognition.options import TrainOptions
+from recognition.watcher import Watcher
 
 _SHORTEST_CROP = 0.6  # of a sample's length
 
@@ -29,27 +28,23 @@ class Classifier:
     network: BiLSTM
     options: TrainOptions
     classes: list[str]
-    typical_s: float  # length of the median training sample
-    longest_s: float
 
     @classmethod
     def fit(
         cls,
         sequences: Floats,
         labels: ArrayLike,
-        durations_s: Floats,
         options: TrainOptions,
-        on_epoch: Callable[[int, int], None] = lambda done, total: None,
+        watcher: Watcher,
     ) -> Self:
         classes, targets = np.unique(labels, return_inverse=True)
         with torch.random.fork_rng(range(torch.cuda.device_count())):
             torch.manual_seed(options.seed)
             network = _network(sequences.shape[2], len(classes), options)
             _train(
-                network, torch.from_numpy(sequences), torch.from_numpy(targets), options, on_epoch
+                network, torch.from_numpy(sequences), torch.from_numpy(targets), options, watcher
             )
-        lengths_s = float(np.median(durations_s)), float(durations_s.max())
-        return cls(network.eval(), options, classes.tolist(), *lengths_s)
+        return cls(network.eval(), options, classes.tolist())
 
     @torch.inference_mode()
     def predict(self, sequences: Floats) -> tuple[list[str], list[float]]:
@@ -63,22 +58,16 @@ class Classifier:
         return [self.classes[number] for number in best.tolist()], chances.tolist()
 
     def to_bytes(self) -> bytes:
-        """safetensors, whose header holds the rest as JSON."""
-        about = {name: value for name, value in vars(self).items() if name != "network"}
-        about["options"] = self.options.model_dump()
-        # Copies: on CUDA, the LSTM's weights are views of one buffer.
-        tensors = {name: each.cpu().clone() for name, each in self.network.state_dict().items()}
-        return safetensors.torch.save(tensors, {"motionmill": json.dumps(about)})
+        about = {"options": self.options.model_dump(), "classes": self.classes}
+        return pack(self.network.state_dict(), about)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
-        about = json.loads(header["__metadata__"]["motionmill"])
-        options = TrainOptions(**about.pop("options"))
-        tensors = safetensors.torch.load(data)
+        tensors, about = unpack(data)
+        options = TrainOptions(**about["options"])
         network = _network(tensors["mean"].shape[1], len(about["classes"]), options)
         network.load_state_dict(tensors)
-        return cls(network.eval(), options, **about)
+        return cls(network.eval(), options, about["classes"])
 
 
 def _network(features: int, classes: int, options: TrainOptions) -> BiLSTM:
@@ -97,7 +86,7 @@ def _train(
     sequences: Tensor,
     targets: Tensor,
     options: TrainOptions,
-    on_epoch: Callable[[int, int], None],
+    watcher: Watcher,
 ) -> None:
     device = network.mean.device
     sequences, targets = sequences.to(device), targets.to(device)
@@ -109,7 +98,10 @@ def _train(
         optimiser, options.learning_rate, total_steps=options.epochs * batches + 1, pct_start=0.15
     )
     loss = nn.CrossEntropyLoss(label_smoothing=0.1)
-    for epoch in range(options.epochs):
+    run = Run(network, optimiser, schedule)
+    if state := watcher.resume():
+        run.restore(state)
+    while run.epochs_done < options.epochs:
         for rows in torch.randperm(len(targets), device=device).tensor_split(batches):
             start, length = torch.rand(2, len(rows), 1, device=device)
             length = 1 - (1 - _SHORTEST_CROP) * length
@@ -119,4 +111,5 @@ def _train(
             nn.utils.clip_grad_norm_(network.parameters(), 1)
             optimiser.step()
             schedule.step()
-        on_epoch(epoch + 1, options.epochs)
+        run.epochs_done += 1
+        watcher.step(run.epochs_done, options.epochs, run.to_bytes)

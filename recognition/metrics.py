@@ -1,5 +1,6 @@
 """Scores of predicted labels."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -26,3 +27,10 @@ def score(true: Sequence[str], predicted: Sequence[str | None]) -> dict[str, Any
         "confusion": counts[:, :-1].tolist(),
         "unanswered": int(counts[:, -1].sum()),
     }
+
+
+def balanced_accuracy(true: Sequence[str], predicted: Sequence[str | None]) -> float:
+    """The mean recall of the true classes, so that a rare class weighs as much as a common one."""
+    right = Counter(label for label, answer in zip(true, predicted, strict=True) if label == answer)
+    recalls = [right[label] / count for label, count in Counter(true).items()]
+    return sum(recalls) / max(len(recalls), 1)

@@ -1,7 +1,5 @@
 """Settings of selection and training. Apart, so that checking them loads no model library."""
 
-from typing import Literal
-
 from pydantic import Field
 
 from features.contract import Options
@@ -10,8 +8,10 @@ TRAINING_VERSION = 1  # raise it when the same samples and settings would give a
 
 
 class TrainOptions(Options):
-    model: Literal["bilstm"] = Field("bilstm", description="The kind of model")
-    seed: int = Field(0, ge=0, lt=2**32, description="Of the split, selection and training")
+    model: str = Field("bilstm", description="The kind of model")
+    seed: int = Field(
+        0, ge=0, lt=2**32, description="Of training, folds and the sides of new subjects"
+    )
     folds: int = Field(0, ge=0, description="Cross-validate over this many folds; 0 for none")
     features: int = Field(64, ge=1, description="How many features Lasso + RFE keeps")
     steps: int = Field(24, ge=2, le=1024, description="Each sample is resampled to this length")

@@ -5,8 +5,7 @@ from typing import Any
 import pyarrow as pa
 
 from storage.files import Folder, StoreError
-
-_CURRENT = "models/current.json"
+from storage.journal import Journal
 
 
 class ModelFolder:
@@ -34,6 +33,12 @@ class ModelFolder:
         else:
             self._folder.publish_json(self._name(file), content)
 
+    def replace(self, file: str, content: bytes) -> None:
+        self._folder.publish(self._name(file), content, replace=True)
+
+    def remove(self, file: str) -> None:
+        self._folder.remove(self._name(file))
+
     def is_finished(self) -> bool:
         return self.has("scores.json")
 
@@ -44,29 +49,24 @@ class ModelFolder:
 class Models:
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
+        self.service = Journal(folder, "service")
 
     def __getitem__(self, name: str) -> ModelFolder:
         return ModelFolder(self._folder, name)
 
     def finished(self) -> list[ModelFolder]:
-        models = (self[name] for name in self._folder.names("models"))
+        models = (self[name] for name in sorted(self._folder.names("models")))
         return [model for model in models if model.is_finished()]
 
     def current_name(self) -> str | None:
-        if not self._folder.exists(_CURRENT):
-            return None
-        return str(self._folder.read_json(_CURRENT)["model"])
-
-    def make_current(self, name: str) -> None:
-        if name != self.current_name():
-            self._folder.publish_json(_CURRENT, {"model": name}, replace=True)
+        return str(entry["model"]) if (entry := self.service.latest()) else None
 
     def find(self, name: str | None) -> ModelFolder:
-        """The finished model of that name, or the current one."""
+        """The finished model of that name, or the one in service."""
         name = name or self.current_name()
         if name is None:
             raise StoreError(f"{self._folder.address} holds no model yet. Train one first.")
-        if not self[name].is_finished():
+        if name not in self._folder.names("models") or not self[name].is_finished():
             known = ", ".join(model.name for model in self.finished()) or "none"
             raise StoreError(f"There is no model {name!r}. The store has: {known}.")
         return self[name]

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from storage.catalogue import Catalogue
 from storage.files import Folder, StoreError
+from storage.journal import Journal
 from storage.models import Models
 from storage.plans import Plans
 from storage.tables import Table
@@ -30,6 +31,7 @@ class Store:
         self.address = self.folder.address
         self.catalogue = Catalogue(self.folder)
         self.models = Models(self.folder)
+        self.sides = Journal(self.folder, "sides")
         self.plans = Plans(self.folder)
         if self.exists() and (found := self.folder.read_json(_MARKER)["format"]) > FORMAT:
             raise StoreError(

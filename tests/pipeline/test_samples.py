@@ -1,6 +1,10 @@
+from collections import Counter
 from pathlib import Path
+from uuid import uuid4
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from pipeline.errors import UsageError
 from pipeline.inputs import InputOptions
@@ -9,6 +13,7 @@ from pipeline.samples import match
 from pipeline.splitting import split
 from recognition.options import TrainOptions
 from storage.catalogue import Entry
+from storage.store import Store
 
 
 def stored(path, recording=None, source="/videos", **fields):
@@ -20,6 +25,12 @@ def matched(labels, entries=None, source=None, skip_unknown=False, pattern="", f
     extracted = {entry.recording for entry in entries if entry.status == "done"}
     options = {"source": source, "labels_file": file, "skip_unknown": skip_unknown}
     return match(labels, entries, extracted, inputs=InputOptions(pattern=pattern), **options)
+
+
+def split_up(labels, folds=0, seed=0, store="store", **options):
+    return split(
+        matched(labels, **options), TrainOptions(folds=folds, seed=seed), Store(store).sides
+    )
 
 
 def grid(subjects=6):
@@ -65,14 +76,14 @@ def test_labels_beside_videos_that_were_not_extracted_go_to_no_namesake(tmp_path
 
 
 def test_the_order_of_the_labels_has_no_say_in_the_split():
-    one, other = (split(matched(rows).samples, TrainOptions()) for rows in (grid(), grid()[::-1]))
+    one, other = (split_up(grid()[::order], store=str(order)) for order in (1, -1))
     assert one == other
     assert len({(sample.subject, sample.split) for sample in one}) == 6
 
 
 def test_subjects_from_paths_decide_the_split_too():
     labels = [Label(f"{label.subject}/{label.video}", label.label) for label in grid()]
-    samples = split(matched(labels, pattern="{subject}/*").samples, TrainOptions(folds=3))
+    samples = split_up(labels, folds=3, pattern="{subject}/*")
     assert len({(sample.subject, sample.fold) for sample in samples}) == 6
     with pytest.raises(UsageError, match="does not match 's0/0x'"):
         matched(labels, pattern="{subject}/")
@@ -82,13 +93,13 @@ def test_without_subjects_a_recordings_intervals_stay_together():
     labels = [
         Label(f"v{v}", "xy"[t % 2], start_s=t, end_s=t + 1) for v in range(5) for t in range(4)
     ]
-    samples = split(matched(labels).samples, TrainOptions())
+    samples = split_up(labels)
     assert len({(sample.video, sample.split) for sample in samples}) == 5
 
 
 def test_a_given_split_is_kept_and_folds_stay_out_of_its_test_part():
     labels = [each._replace(split="test" if each.subject == "s0" else "train") for each in grid()]
-    samples = split(matched(labels).samples, TrainOptions(folds=2))
+    samples = split_up(labels, folds=2)
     assert {(s.subject, s.fold) for s in samples if s.split == "test"} == {("s0", None)}
 
 
@@ -104,4 +115,49 @@ def test_a_given_split_is_kept_and_folds_stay_out_of_its_test_part():
 )
 def test_a_split_that_cannot_give_an_honest_score_is_refused(labels, folds, message):
     with pytest.raises(UsageError, match=message):
-        split(matched(labels).samples, TrainOptions(folds=folds))
+        split_up(labels, folds)
+
+
+def sides_of(samples):
+    return {sample.subject: sample.split for sample in samples}
+
+
+@given(st.lists(st.integers(1, 5), min_size=1, max_size=6))
+def test_a_subjects_side_never_changes_as_people_join_and_the_shares_hold(arrivals):
+    store, count = uuid4().hex, 2
+    sides = sides_of(split_up(grid(count), store=store))
+    for seed, more in enumerate(arrivals):
+        count += more
+        before, sides = sides, sides_of(split_up(grid(count), seed=seed, store=store))
+        assert before.items() <= sides.items()
+    counts = Counter(sides.values())
+    assert all(abs(counts[side] - 0.15 * count) <= 1 and counts[side] for side in ("val", "test"))
+
+
+def test_a_renamed_subject_keeps_their_side():
+    before = split_up(grid(9))
+    after = split_up([each._replace(subject=f"{each.subject[::-1]}!") for each in grid(9)], seed=5)
+    assert [each.split for each in after] == [each.split for each in before]
+
+
+def test_a_subject_who_is_named_late_is_tested_only_if_never_trained_on():
+    labels = [Label(f"{s}-{n}", "xy"[n % 2], f"s{s}") for s in range(9) for n in range(2)]
+    before = split_up([each._replace(subject=None) for each in labels])
+    trained = {f"s{each.video[0]}" for each in before if each.split == "train"}
+    after = sides_of(split_up(labels + grid(14)[18:]))
+    assert {after[subject] for subject in trained} == {"train"}
+
+
+def test_a_new_recording_of_people_on_two_sides_is_only_trained_on():
+    by_side = {side: subject for subject, side in sides_of(split_up(grid())).items()}
+    together = [Label("both", "x", by_side[s], track=n) for n, s in enumerate(("test", "train"))]
+    found = matched(grid() + together)
+    samples = split(found, TrainOptions(), Store("store").sides)
+    assert [each.split for each in samples if each.video == "both"] == ["train"]
+    assert "who is in test" in found.left_out["both"]
+
+
+def test_labels_of_training_subjects_alone_are_refused():
+    sides = sides_of(split_up(grid()))
+    with pytest.raises(UsageError, match="nobody in test"):
+        split_up([each for each in grid() if sides[each.subject] == "train"])

@@ -5,6 +5,7 @@ import torch
 from recognition.bilstm import BiLSTM
 from recognition.classifier import Classifier
 from recognition.options import TrainOptions
+from recognition.watcher import Watcher
 
 OPTIONS = TrainOptions(units=16, layers=2, epochs=25, steps=9)
 
@@ -17,8 +18,8 @@ def ramps(count, seed):
     return (1000 * sequences + 5000).astype(np.float32), labels
 
 
-def fitted(options=OPTIONS):
-    return Classifier.fit(*ramps(96, seed=0), np.ones(96), options)
+def fitted(options=OPTIONS, watcher=None):
+    return Classifier.fit(*ramps(96, seed=0), options, watcher or Watcher())
 
 
 @pytest.fixture(scope="module")
@@ -57,3 +58,21 @@ def test_the_default_embedding_is_256_wide():
     options = TrainOptions()
     network = BiLSTM(64, 5, options.layers, options.units, options.dropout)
     assert network.embed(torch.zeros(2, 7, 64)).shape == (2, 256)
+
+
+class Keeper(Watcher):
+    def __init__(self, start=None):
+        self.start, self.states = start, {}
+
+    def resume(self):
+        return self.start
+
+    def step(self, done, total, state=None):
+        self.states[done] = state()
+
+
+def test_a_resumed_fit_does_only_the_rest_and_ends_as_an_unbroken_one():
+    unbroken = fitted(watcher=(first := Keeper()))
+    resumed = fitted(watcher=(second := Keeper(first.states[10])))
+    assert list(second.states) == list(range(11, 26))
+    torch.testing.assert_close(resumed.network.state_dict(), unbroken.network.state_dict())

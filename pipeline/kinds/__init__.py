@@ -1,0 +1,8 @@
+"""The kinds of model. Each is one module and one line here."""
+
+from pipeline.kinds.bilstm import BiLSTMKind
+from pipeline.kinds.contract import Kind
+
+KINDS: dict[str, type[Kind]] = {
+    "bilstm": BiLSTMKind,
+}

@@ -1,0 +1,103 @@
+"""A model in the store: what it was made from, and its answers."""
+
+from collections.abc import Callable, Collection, Sequence
+from functools import cached_property
+from typing import Any
+
+import pyarrow as pa
+
+from pipeline.errors import UsageError
+from pipeline.kinds import KINDS
+from pipeline.kinds.contract import Answer, Fitted, Kind
+from pipeline.samples import Sample
+from pipeline.settings import Settings, load_settings
+from pipeline.tracks import Source
+from pipeline.versions import versions
+from recognition.options import TrainOptions
+from storage.store import Store
+
+
+class Model:
+    """Reads the very table versions that it was trained on, and never others."""
+
+    def __init__(self, store: Store, name: str) -> None:
+        self.store = store
+        self.name = name
+        self.folder = store.models[name]
+        self.description = self.folder.read("model.json")
+        self.options = TrainOptions(**self.description["train"])
+        self.versions: dict[str, str] = self.description["tables"]
+
+    @classmethod
+    def find(cls, store: Store, name: str | None) -> "Model":
+        """The finished model of that name, or the one in service."""
+        return cls(store, store.require().models.find(name).name)
+
+    @classmethod
+    def in_service(cls, store: Store) -> "Model | None":
+        name = store.models.current_name()
+        return cls(store, name) if name else None
+
+    @cached_property
+    def samples(self) -> list[Sample]:
+        return [Sample(**row) for row in self.folder.read("samples.parquet").to_pylist()]
+
+    def side(self, side: str) -> list[Sample]:
+        return [sample for sample in self.samples if sample.split == side]
+
+    @cached_property
+    def classes(self) -> set[str]:
+        return {sample.label for sample in self.side("train")}
+
+    @cached_property
+    def sources(self) -> dict[str, Source]:
+        return sources_of(self.store, self.versions)
+
+    @cached_property
+    def kind(self) -> Kind:
+        return KINDS[self.options.model](self.sources, self.options)
+
+    @cached_property
+    def selection(self) -> pa.Table | None:
+        return self.folder.read("features.parquet") if self.folder.has("features.parquet") else None
+
+    @cached_property
+    def _fitted(self) -> Fitted:
+        return Fitted(self.selection, self.folder.read("weights.safetensors"))
+
+    def answers(self, samples: Sequence[Sample]) -> list[Answer | None]:
+        return self.kind.answers(samples, self._fitted)
+
+    def has_seen(self, sides: Collection[str]) -> Callable[[Sample], bool]:
+        """A test of whether a sample shares a person or a moment with those sides."""
+        seen = [sample for sample in self.samples if sample.split in sides]
+        subjects = {sample.subject for sample in seen} - {None}
+        by_recording: dict[str, list[Sample]] = {}
+        for sample in seen:
+            by_recording.setdefault(sample.recording, []).append(sample)
+        return lambda sample: (
+            sample.subject in subjects
+            or any(map(sample.overlaps, by_recording.get(sample.recording, ())))
+        )
+
+    def settings(self, today: Settings) -> Settings:
+        """`today`, with the extraction settings that give this model's tables."""
+        trained: dict[str, Any] = dict(self.description["extraction"])
+        del trained["inputs"]
+        settings = load_settings(today.model_dump(), overrides=trained)
+        if not self.versions.items() <= versions(settings).items():
+            raise UsageError(
+                f"This motionmill computes other features than {self.name} was trained on. "
+                f"Train again, or use motionmill {self.description['motionmill']}."
+            )
+        return settings
+
+
+def sources_of(store: Store, table_versions: dict[str, str]) -> dict[str, Source]:
+    tables = (store.table(name, version) for name, version in table_versions.items())
+    return {table.name: Source(table, table.complete()) for table in tables}
+
+
+def recordings_in(sources: dict[str, Source]) -> set[str]:
+    """Those that every source holds."""
+    return set.intersection(*(set(source.parts) for source in sources.values()))

@@ -1,0 +1,108 @@
+"""Reads a per-frame table person by person."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, groupby
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from features.contract import Floats
+from pipeline.errors import UsageError
+from pipeline.samples import Sample
+from storage.tables import Part, Table
+
+T = TypeVar("T")
+
+PEOPLE_TABLE = "pose"  # says who is in view when, whatever else a model reads
+
+
+class Source(NamedTuple):
+    """A table, with the recordings that it held whole when it was listed."""
+
+    table: Table
+    parts: dict[str, list[Part]]
+
+    def parts_of(self, sample: Sample) -> list[Part]:
+        if sample.recording not in self.parts:
+            raise UsageError(f"The rows of {sample.video!r} are gone from {self.table.address}.")
+        return self.parts[sample.recording]
+
+
+class Track(NamedTuple):
+    """One person's rows of a recording."""
+
+    times_s: Floats
+    values: Floats
+
+    @property
+    def length_s(self) -> float:
+        return float(self.times_s[-1] - self.times_s[0])
+
+    def between(self, start_s: float, end_s: float) -> "Track":
+        rows = slice(*np.searchsorted(self.times_s, (start_s, end_s)))
+        return Track(self.times_s[rows], self.values[rows])
+
+
+def read_tracks(
+    table: Table,
+    parts: Sequence[Part],
+    columns: Sequence[str] = (),
+    spans_s: Sequence[tuple[float, float]] = ((0, np.inf),),
+) -> dict[int, Track]:
+    """A recording's tracks. Only rows within `spans_s` are held in memory."""
+    pieces = []
+    for part in parts:
+        rows = table.read(part, ["time_s", "track", *columns])
+        times_s, tracks = rows["time_s"].to_numpy(), rows["track"].fill_null(-1).to_numpy()
+        keep = np.zeros(len(rows), bool)
+        for first, end in np.searchsorted(times_s, spans_s):
+            keep[first:end] = tracks[first:end] >= 0
+        pieces.append((tracks[keep], times_s[keep], _matrix(rows.select(columns))[keep]))
+    tracks, times_s, values = map(np.concatenate, zip(*pieces, strict=True))
+    return {
+        int(track): Track(times_s[tracks == track], values[tracks == track])
+        for track in np.unique(tracks)
+    }
+
+
+def map_tracks(
+    convert: Callable[[Track], T],
+    source: Source,
+    samples: Sequence[Sample],
+    columns: Sequence[str] = (),
+) -> list[T | None]:
+    """`convert` of each sample's rows, or None where its person is not in view."""
+
+    def of_recording(together: list[Sample]) -> list[T | None]:
+        parts = source.parts_of(together[0])
+        spans_s = [(sample.start_s, sample.end_s) for sample in together]
+        tracks = read_tracks(source.table, parts, columns, spans_s)
+        converted: list[T | None] = []
+        for sample, span_s in zip(together, spans_s, strict=True):
+            pieces = [t.between(*span_s) for n, t in tracks.items() if sample.track in (None, n)]
+            piece = max(pieces, key=lambda piece: len(piece.times_s), default=None)
+            converted.append(convert(piece) if piece and len(piece.times_s) else None)
+            if converted[-1] is None:
+                _check_start(sample, source.table.footer(parts[-1])["end_s"])
+        return converted
+
+    by_recording = [list(group) for _, group in groupby(samples, lambda each: each.recording)]
+    with ThreadPoolExecutor(4) as pool:
+        return list(chain.from_iterable(pool.map(of_recording, by_recording)))
+
+
+def _check_start(sample: Sample, video_end_s: float) -> None:
+    if sample.start_s >= video_end_s:
+        raise UsageError(
+            f"A label of {sample.video!r} starts at {sample.start_s:g} s, but the video ends at "
+            f"{video_end_s:g} s."
+        )
+
+
+def _matrix(rows: pa.Table) -> Floats:
+    if not rows.num_columns:
+        return np.empty((len(rows), 0))
+    [batch] = rows.combine_chunks().to_batches()
+    return np.asarray(batch.to_tensor(null_to_nan=True))

@@ -1,0 +1,14 @@
+"""What a long fit tells its caller."""
+
+from collections.abc import Callable
+
+
+class Watcher:
+    """This one keeps nothing."""
+
+    def resume(self) -> bytes | None:
+        """The state that an interrupted fit left, if any."""
+        return None
+
+    def step(self, done: int, total: int, state: Callable[[], bytes] | None = None) -> None:
+        """`state` gives what the fit needs to go on from here."""
