@@ -1,14 +1,26 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint install lock docs
+SERVERS ?= $(CURDIR)/.servers
+
+.PHONY: demo test test-cluster lint install lock docs secrets
 
 demo: install
 	$(BIN)/motionmill demo
 
 # One thread in each test process, or they fight over the cores.
 test: install
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile --ignore tests/cluster
+
+test-cluster: install $(SERVERS)/bin/weed
+	PATH="$(SERVERS)/bin:$$PATH" OMP_NUM_THREADS=1 $(BIN)/pytest -q tests/cluster
+
+$(SERVERS)/bin/weed:
+	micromamba create --yes --quiet --prefix $(SERVERS) --channel conda-forge \
+		postgresql redis-server seaweedfs docker-compose
+
+secrets:
+	$(PYTHON) docker/new_env.py
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,43 +1,18 @@
-"""Computes `motion`, `keyframes`, `pose` and `pose_features` for whatever the store lacks."""
+"""Extracts whatever the store lacks, predicts, and starts `retrain` when there is news.
 
-from datetime import timedelta
+A bad recording fails alone: see its shard's title and log, or the last task's XCom `count`.
+"""
 
-from airflow.sdk import Asset, dag, task
-from airflow.sdk.exceptions import AirflowSkipException
+import os
 
+from airflow.sdk import DAG
 
-@dag(
-    schedule="@hourly",
-    max_active_runs=1,
-    default_args={"retries": 2, "retry_delay": timedelta(seconds=30)},
+from motionmill.cluster import tasks
+
+with DAG(
+    "extract_features",
+    schedule=os.environ.get("MOTIONMILL_SCHEDULE") or "@hourly",
     doc_md=__doc__,
-    tags=["motionmill"],
-)
-def extract_features() -> None:
-    @task
-    def plan() -> list[str]:
-        """Compare the videos with the store, and deal what is left into shards."""
-        from motionmill import tasks
-
-        return tasks.plan_shards()
-
-    @task
-    def extract(shard: str) -> dict[str, int]:
-        """Decode each recording once, for all tables. A bad one fails alone."""
-        from motionmill import tasks
-
-        return tasks.extract_shard(shard)
-
-    # Runs after an empty map too: the labels may have changed.
-    @task(trigger_rule="none_failed", outlets=[Asset("motionmill-features")])
-    def announce() -> None:
-        """Start `retrain`, unless the current model has seen these features and labels."""
-        from motionmill import tasks
-
-        if not tasks.needs_training():
-            raise AirflowSkipException("Nothing new to train on.")
-
-    extract.expand(shard=plan()) >> announce()
-
-
-extract_features()
+    **tasks.DAG_OPTIONS,
+) as dag:
+    tasks.extraction()

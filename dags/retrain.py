@@ -1,41 +1,17 @@
-"""Selects features, trains and evaluates, when `extract_features` has news or by hand."""
+"""Trains each configured model on today's features and labels, and promotes one if it passes.
 
-from datetime import timedelta
-from typing import Any
+Starts when an extraction finds new features or changed labels, or by hand.
+"""
 
-from airflow.sdk import Asset, dag, task
+from airflow.sdk import DAG, AssetTriggeredTimetable
 
+from motionmill.cluster import tasks
 
-@dag(
-    schedule=[Asset("motionmill-features")],
-    max_active_runs=1,
-    default_args={"retries": 2, "retry_delay": timedelta(seconds=30)},
+with DAG(
+    "retrain",
+    schedule=AssetTriggeredTimetable(tasks.FEATURES, batch_asset_events=True),
     doc_md=__doc__,
-    tags=["motionmill"],
-)
-def retrain() -> None:
-    @task
-    def select() -> str:
-        """Fix the samples and their split, then run Lasso + RFE on the training part."""
-        from motionmill import tasks
-
-        return tasks.select_features()
-
-    @task
-    def train(model: Any) -> str:
-        """Train the Bi-LSTM, on CUDA if the worker has it."""
-        from motionmill import tasks
-
-        return tasks.train_model(model)
-
-    @task
-    def evaluate(model: Any) -> dict[str, Any]:
-        """Score the model, and make it the store's current one."""
-        from motionmill import tasks
-
-        return tasks.evaluate_model(model)
-
-    evaluate(train(select()))
-
-
-retrain()
+    **tasks.DAG_OPTIONS,
+) as dag:
+    trained = tasks.train.expand(model=tasks.select())
+    tasks.promote(tasks.evaluate.expand(model=trained)) >> tasks.predict()

@@ -7,6 +7,7 @@ from motionmill._own_packages import claim_own_packages
 
 if TYPE_CHECKING:
     from motionmill.api import (
+        airflow,
         demo,
         evaluate,
         export,
@@ -33,6 +34,7 @@ __all__ = [
     "Status",
     "StoreReader",
     "UsageError",
+    "airflow",
     "demo",
     "evaluate",
     "export",

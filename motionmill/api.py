@@ -4,19 +4,24 @@ All take `store` (default: $MOTIONMILL_STORE, or ./motionmill-store), `config` (
 `settings` (such as `{"keyframes.count": 4}`). What the caller must fix raises `UsageError`.
 """
 
+import json
+import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from features.registry import EXTRACTORS
 from features.weights import stage, weights_folder
+from motionmill.cluster import standalone
 from motionmill.results import Evaluation, Extraction, Run, Service, Status
 from motionmill.terminal import progress_bars
 from pipeline import prediction, service, training
 from pipeline.errors import UsageError, as_usage_errors
 from pipeline.export import check_destination, write_rows
-from pipeline.inputs import source_of
+from pipeline.inputs import absolute, list_videos, source_of
+from pipeline.labels import read_labels
 from pipeline.model import Model, recordings_in
 from pipeline.planner import is_experiment, make_plan
 from pipeline.reading import read_table, to_frame
@@ -258,6 +263,40 @@ def demo(
     return run(
         root / "videos", labels, store=store, config=config, settings=settings, progress=progress
     )
+
+
+@contextmanager
+def airflow(
+    videos: Location | None = None,
+    labels: Location | None = None,
+    *,
+    port: int = 8080,
+    home: Location = "motionmill-airflow",
+    schedule: str | None = None,
+    store: Location | None = None,
+    config: Location | None = None,
+    settings: Overrides | None = None,
+) -> Iterator[standalone.Airflow]:
+    """Run the DAGs under a one-machine Airflow on loopback, for as long as the `with` block."""
+    with as_usage_errors():
+        workspace = Workspace(store, config := config or os.getenv("MOTIONMILL_CONFIG"), settings)
+        job = {
+            "VIDEOS": videos or os.getenv("MOTIONMILL_VIDEOS"),
+            "LABELS": labels or os.getenv("MOTIONMILL_LABELS"),
+            "CONFIG": config,
+            "STORE": workspace.store.address,
+        }
+        if not job["VIDEOS"]:
+            raise UsageError("Name the folder of videos to watch: motionmill airflow VIDEOS")
+        list_videos(job["VIDEOS"], workspace.settings.inputs, workspace.store.address)
+        if job["LABELS"]:
+            read_labels(job["LABELS"])
+        variables = {f"MOTIONMILL_{key}": absolute(value) for key, value in job.items() if value}
+    variables["MOTIONMILL_SETTINGS"] = json.dumps(dict(settings or {}))
+    if schedule:
+        variables["MOTIONMILL_SCHEDULE"] = schedule
+    with standalone.running(Path(absolute(home)), port, variables) as running:
+        yield running
 
 
 def _claim_for_demo(folder: Path) -> None:

@@ -1,10 +1,11 @@
 """The command line: each command calls the API function of its name."""
 
 import json
+import signal
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from importlib.metadata import version
 from typing import Annotated, Any
@@ -248,6 +249,36 @@ def weights(
     with _shared(store, config, set_, as_json) as shared:
         files = list(map(str, motionmill.weights(to, **shared)))
     _print_json({"files": files}) if as_json else print(*files, sep="\n")
+
+
+@app.command()
+def airflow(
+    videos: Annotated[str | None, Argument(help="Default: $MOTIONMILL_VIDEOS.")] = None,
+    labels: Labels = None,
+    port: Annotated[int, Option(help="Of the web interface, on 127.0.0.1.")] = 8080,
+    home: Annotated[str, Option(help="For Airflow's database and logs.")] = "motionmill-airflow",
+    schedule: Annotated[str | None, Option(metavar="CRON", help="Default: @hourly.")] = None,
+    store: Store = None,
+    config: Config = None,
+    set_: Set = None,
+    as_json: Json = False,
+) -> None:
+    """Watch VIDEOS with a one-machine Airflow, until Ctrl-C."""
+    for sign in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(sign, signal.default_int_handler)
+    with _shared(store, config, set_, as_json) as shared, suppress(KeyboardInterrupt):
+        say("Starting Airflow", error=True)
+        options: dict[str, Any] = {"port": port, "home": home, "schedule": schedule}
+        with motionmill.airflow(videos, labels, **options, **shared) as running:
+            shown = {key: getattr(running, key) for key in ("url", "user", "home")}
+            if as_json:
+                _print_json(shown)
+            else:
+                # Not into a log.
+                password = running.password if sys.stdout.isatty() else f"in {home}/passwords.json"
+                say(f"Airflow is at {running.url}. Sign in as admin; the password is {password}")
+            sys.stdout.flush()
+            running.wait()
 
 
 @contextmanager

@@ -12,6 +12,10 @@ class UsageError(Exception):
     """Bad arguments, settings or labels, or a store or weights that cannot be used."""
 
 
+class WorkerError(Exception):
+    """A worker could not start or go on, for a reason that would fail every recording."""
+
+
 USER_ERRORS = (UsageError, StoreError, WeightsError)
 
 
@@ -20,7 +24,7 @@ def as_usage_errors() -> Iterator[None]:
     """Gives callers one type to catch. Also a decorator."""
     try:
         yield
-    except (StoreError, WeightsError) as error:
+    except (StoreError, WeightsError, WorkerError) as error:
         raise UsageError(str(error)) from error
 
 

@@ -3,8 +3,6 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from io import BufferedReader
@@ -15,49 +13,13 @@ from pydantic import Field, field_validator
 
 from features.contract import Options
 from pipeline.errors import UsageError
+from pipeline.walking import stamp_of, walk
 from storage.catalogue import Entry
-from storage.files import address, locate
+from storage.files import accessing, address, locate
 
 VIDEO_SUFFIXES = frozenset(
-    [
-        "264",
-        "265",
-        "3g2",
-        "3gp",
-        "asf",
-        "avi",
-        "dav",
-        "divx",
-        "dv",
-        "f4v",
-        "flv",
-        "h264",
-        "h265",
-        "hevc",
-        "m2t",
-        "m2ts",
-        "m2v",
-        "m4v",
-        "mj2",
-        "mjpeg",
-        "mjpg",
-        "mkv",
-        "mod",
-        "mov",
-        "mp4",
-        "mpeg",
-        "mpg",
-        "mts",
-        "mxf",
-        "nut",
-        "ogv",
-        "qt",
-        "ts",
-        "vob",
-        "webm",
-        "wmv",
-        "y4m",
-    ]
+    "264 265 3g2 3gp asf avi dav divx dv f4v flv h264 h265 hevc m2t m2ts m2v m4v mj2 mjpeg mjpg "  # noqa: SIM905
+    "mkv mod mov mp4 mpeg mpg mts mxf nut ogv qt ts vob webm wmv y4m".split()
 )
 _WILDCARDS = {
     "{subject}": "(?P<subject>[^/]+?)",
@@ -99,46 +61,54 @@ class Listing:
     is_whole_source: bool
 
 
+def absolute(location: str | Path) -> str:
+    """A URL as it is, or a path that means the same in any working folder."""
+    return str(location) if "://" in str(location) else locate(location)[1]
+
+
 def source_of(videos: str | Path) -> str:
     """The folder under which VIDEOS' files are named: itself, or a single file's folder."""
     filesystem, root = locate(videos)
-    return address(filesystem, root.rpartition("/")[0] or "/" if filesystem.isfile(root) else root)
+    with accessing(f"read {videos}"):
+        is_file = filesystem.isfile(root)
+    return address(filesystem, root.rpartition("/")[0] or "/" if is_file else root)
 
 
 def list_videos(videos: str | Path, options: InputOptions, store_address: str) -> Listing:
     filesystem, root = locate(videos)
-    source = source_of(videos)
-    if is_folder := filesystem.isdir(root):
-        files = list(_walk(filesystem, root, "", (store_address, source)))
-    elif filesystem.isfile(root):
-        files = [(root.rpartition("/")[2], filesystem.info(root))]
-    else:
-        raise UsageError(f"There is no file or folder {str(videos)!r}.")
+    try:
+        with accessing(f"list {videos}"):
+            if is_folder := filesystem.info(root)["type"] == "directory":
+                files = walk(filesystem, root, store_address)
+            else:
+                files = [(root.rpartition("/")[2], *stamp_of(filesystem, root), None)]
+    except FileNotFoundError:
+        raise UsageError(f"There is no file or folder {str(videos)!r}.") from None
 
+    source = source_of(videos)
     entries = []
-    for path, info in sorted(files, key=lambda file: file[0]):
-        printable = path.encode(errors="backslashreplace").decode()
-        entry = Entry(source, printable, *_stamp(info))
-        if reason := _reason_to_skip(entry, is_named=not is_folder, info=info):
+    for path, size_bytes, modified_s, problem in files:
+        printable = path if path.isascii() else path.encode(errors="backslashreplace").decode()
+        entry = Entry(source, printable, size_bytes, modified_s)
+        if reason := problem or _reason_to_skip(path, size_bytes, is_named=not is_folder):
             entry = entry._replace(status="skipped", reason=reason)
         elif printable != path:
             entry = entry._replace(status="failed", reason="its name is not UTF-8; rename it")
-        elif fields := options.fields_of(path):
-            entry = entry._replace(**fields)
+        elif options.pattern:
+            fields = options.fields_of(path)
+            entry = Entry(*entry[:4], subject=fields.get("subject"), camera=fields.get("camera"))
         entries.append(entry)
     return Listing(source, entries, is_folder)
 
 
 def open_video(entry: Entry) -> BufferedReader:
-    filesystem, path = locate(entry.location)
+    filesystem, path = _locate(entry)
     file: BufferedReader = filesystem.open(path, "rb")
     return file
 
 
 def has_changed(entry: Entry) -> bool:
-    filesystem, path = locate(entry.location)
-    filesystem.invalidate_cache()
-    return _stamp(filesystem.info(path)) != entry.stamp
+    return stamp_of(*_locate(entry)) != entry.stamp
 
 
 def has_vanished(source: str) -> bool:
@@ -152,46 +122,15 @@ def recording_id(entry: Entry) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:32]
 
 
-def _walk(
-    filesystem: Any, folder: str, prefix: str, avoided: tuple[str, ...]
-) -> Iterator[tuple[str, Mapping[str, Any]]]:
-    try:
-        children = filesystem.ls(folder, detail=True)
-    except OSError as error:
-        if not prefix:
-            raise UsageError(f"Cannot list {folder}: {error.strerror}.") from error
-        yield prefix.rstrip("/"), {"size": 0, "mtime": 0, "unlisted": error.strerror}
-        return
-    for info in children:
-        name = info["name"].rpartition("/")[2]
-        if info["type"] != "directory" and not (
-            info.get("islink") and filesystem.isdir(info["name"])
-        ):
-            yield prefix + name, info
-        # Links may lead in circles, and the store may lie among the videos.
-        elif (inner := address(filesystem, info["name"])) not in avoided and name[0] != ".":
-            yield from _walk(filesystem, info["name"], f"{prefix}{name}/", (*avoided, inner))
+def _locate(entry: Entry) -> tuple[Any, str]:
+    filesystem, root = locate(entry.source)  # the file's own name is never read as a URL
+    return filesystem, f"{root.rstrip('/')}/{entry.path}"
 
 
-def _stamp(info: Mapping[str, Any]) -> tuple[int, float]:
-    if info.get("islink"):  # fsspec gives the link's own time
-        with suppress(OSError):
-            target = Path(info["name"]).stat()
-            return target.st_size, target.st_mtime
-    modified = info.get("mtime") or info.get("LastModified") or 0
-    return info["size"] or 0, modified.timestamp() if hasattr(modified, "timestamp") else modified
-
-
-def _reason_to_skip(entry: Entry, *, is_named: bool, info: Mapping[str, Any]) -> str | None:
-    name = entry.path.rpartition("/")[2]
-    if "unlisted" in info:
-        return f"a folder that cannot be listed ({info['unlisted']})"
-    if not is_named and name.startswith("."):
+def _reason_to_skip(path: str, size_bytes: int, *, is_named: bool) -> str | None:
+    name = path.rpartition("/")[2]
+    if not is_named and name[0] == ".":
         return "hidden file"
     if not is_named and name.rpartition(".")[2].lower() not in VIDEO_SUFFIXES:
         return "not named like a video"
-    if info["type"] != "file" and not info.get("islink"):
-        return "not a regular file"
-    if entry.size_bytes == 0 and info["type"] == "file":
-        return "empty file"
-    return None
+    return None if size_bytes else "empty file"

@@ -10,7 +10,7 @@ from pipeline.errors import no_such_table
 from pipeline.inputs import Listing, has_vanished, list_videos
 from pipeline.settings import Settings, flattened, load_settings
 from pipeline.versions import recipes, stored_schema, versions
-from storage.catalogue import FAILURES, Entry
+from storage.catalogue import Entry
 from storage.files import digest
 from storage.store import Store
 from storage.tables import Extent
@@ -78,12 +78,18 @@ def make_plan(
     extents = {table: store.table(table, version).extents() for table, version in wanted.items()}
     by_location = {entry.location: entry for entry in known}
     by_path = {entry.path: entry for entry in known if entry.source == listing.source}
-    attempt = digest(wanted)
+    finished = set.intersection(
+        *({name for name, extent in held.items() if extent.complete} for held in extents.values())
+    )
 
     def held_of(entry: Entry) -> dict[str, Extent]:
         return {table: extents[table].get(entry.recording or "", Extent()) for table in wanted}
 
     for listed in listing.entries:
+        before = by_path.get(listed.path)
+        if before and before.recording in finished and _is_as_it_was(listed, before):
+            plan.settled.append(before)
+            continue
         before = by_location.get(listed.location)
         entry = _with_history(listed, before)
         lacking = tables_to_compute(entry, held := held_of(entry))
@@ -96,9 +102,9 @@ def make_plan(
             # Cameras reuse names. The deleted file was not replaced, so its rows stay.
             plan.news.append(before._replace(path=f"{before.path}#{before.recording[:8]}"))
 
-        may_differ = entry.attempted != attempt or retry_failed
         has_attempts = entry.retry and entry.attempts < settings.run.attempts
-        given_up = entry.status in FAILURES and not (may_differ or has_attempts)
+        is_hopeless = entry.has_failed_at(map(wanted.get, lacking)) and not has_attempts
+        given_up = entry.has_failed and is_hopeless and not retry_failed
         if not lacking or given_up or entry.status == "skipped" or listed.status != "pending":
             plan.settled.append(entry)
         else:
@@ -149,6 +155,15 @@ def _checked(only: Iterable[str]) -> list[str]:
     return tables
 
 
+def _is_as_it_was(listed: Entry, before: Entry) -> bool:
+    return (
+        before.status == "done"
+        and before.present
+        and before.stamp == listed.stamp
+        and (before.subject, before.camera) == (listed.subject, listed.camera)
+    )
+
+
 def _with_history(listed: Entry, before: Entry | None) -> Entry:
     """What is known of a file holds for as long as its size and time do."""
     if before is None:
@@ -167,11 +182,15 @@ def _with_history(listed: Entry, before: Entry | None) -> Entry:
 
 def _absent(known: list[Entry], listing: Listing) -> Iterator[tuple[Entry, Entry]]:
     """Each known file that is no longer there: as the catalogue has it, and as it should."""
+    paths = {entry.path for entry in listing.entries}
+    unlisted = [e for e in known if e.source != listing.source or e.path not in paths]
+    if not unlisted:
+        return
     listed = {entry.location for entry in listing.entries}
     emptied = {source for source in {entry.source for entry in known} if has_vanished(source)}
     emptied |= {listing.source} if listing.is_whole_source else set()
     present = {entry.recording for entry in known if entry.present}
-    for entry in known:
+    for entry in unlisted:
         if entry.location in listed:
             continue
         if not entry.present:
@@ -182,7 +201,7 @@ def _absent(known: list[Entry], listing: Listing) -> Iterator[tuple[Entry, Entry
 
 
 def _why(entry: Entry, before: Entry | None, held: Mapping[str, Extent]) -> str:
-    if entry.status in FAILURES:
+    if entry.has_failed:
         return f"another try after: {entry.reason}"
     if entry.recording is None:
         return "file changed" if before and before.stamp != entry.stamp else "new file"

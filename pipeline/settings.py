@@ -23,7 +23,11 @@ class RunOptions(Options):
     )
     attempts: int = Field(3, ge=1, description="Runs that try a recording which crashes or hangs")
     checkpoint_s: float = Field(20, ge=0, description="Save a training run's state this often")
-    shard_recordings: int = Field(200, ge=1, description="Recordings in one Airflow task")
+    shard_recordings: int = Field(500, ge=1, description="Small files that fill an Airflow task")
+    shard_mb: float = Field(4000, gt=0, description="Megabytes of large files that fill one")
+    max_failed_share: float = Field(
+        0.2, ge=0, le=1, description="A DAG run fails if more of its files do, and at least three"
+    )
 
 
 class RetrainOptions(Options):

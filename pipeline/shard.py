@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -18,7 +18,7 @@ from pipeline.settings import Settings, load_settings
 from pipeline.supervisor import supervise
 from pipeline.versions import require_versions
 from storage.catalogue import Entry
-from storage.files import digest
+from storage.files import ACCESS_ERRORS, cause
 from storage.store import Store
 from storage.tables import Extent
 
@@ -29,17 +29,28 @@ _RECORD_EVERY_S = 5
 class Shard:
     store: Store
     settings: Settings
-    versions: dict[str, str]
+    planned: dict[str, str]  # the versions of all the plan's tables
+    tables: list[str]  # those to compute here, with what they need
     entries: list[Entry]
 
+    @property
+    def versions(self) -> dict[str, str]:
+        return {table: self.planned[table] for table in self.tables}
+
+    def holdings(self) -> Callable[[Entry], dict[str, Extent]]:
+        """Lists the tables now, and tells how much of a recording each held."""
+        extents = {t: self.store.table(t, v).extents() for t, v in self.versions.items()}
+        return lambda entry: {t: extents[t].get(entry.recording or "", Extent()) for t in extents}
+
     def to_json(self) -> dict[str, Any]:
-        settings = self.settings.model_dump(mode="json")
-        return {"settings": settings, "versions": self.versions, "entries": self.entries}
+        saved = {name: getattr(self, name) for name in ("planned", "tables", "entries")}
+        return saved | {"settings": self.settings.model_dump(mode="json")}
 
     @classmethod
     def from_json(cls, store: Store, saved: dict[str, Any]) -> "Shard":
+        settings = load_settings(overrides=saved["settings"])
         entries = [Entry(*entry) for entry in saved["entries"]]
-        return cls(store, load_settings(overrides=saved["settings"]), saved["versions"], entries)
+        return cls(store, settings, saved["planned"], saved["tables"], entries)
 
 
 @dataclass
@@ -48,20 +59,15 @@ class Outcome:
     others: list[Entry] = field(default_factory=list)  # reused, skipped or failed
 
 
-def split_plan(plan: Plan, shards: int) -> list[Shard]:
-    """Deal the work out by size, largest first, so that no large file is left for last."""
-    entries = sorted((work.entry for work in plan.work), key=lambda entry: -entry.size_bytes)
-    return [
-        Shard(plan.store, plan.settings, plan.versions, entries[first::shards])
-        for first in range(min(shards, len(entries)))
-    ]
+def whole(plan: Plan) -> Shard:
+    entries = [work.entry for work in plan.work]
+    return Shard(plan.store, plan.settings, plan.versions, list(plan.versions), entries)
 
 
 def run_plan(plan: Plan, progress: Progress, *, remember: bool | None = None) -> Outcome:
     """Do all of a plan on this machine."""
     plan.commit(remember=remember)
-    shards = split_plan(plan, 1)
-    return run_shard(shards[0], progress) if shards else Outcome()
+    return run_shard(whole(plan), progress) if plan.work else Outcome()
 
 
 def run_shard(shard: Shard, progress: Progress = unwatched) -> Outcome:
@@ -76,10 +82,11 @@ def run_shard(shard: Shard, progress: Progress = unwatched) -> Outcome:
                 outcome.others.append(entry)
         ledger.flush()
 
-        extents = {t: shard.store.table(t, v).extents() for t, v in shard.versions.items()}
+        held_of = shard.holdings()
         requests = {}
-        for recording, entries in names.items():
-            held = {table: extents[table].get(recording, Extent()) for table in extents}
+        # Largest first, so that no large file is left for last.
+        for recording, entries in sorted(names.items(), key=lambda item: -item[1][0].size_bytes):
+            held = held_of(entries[0])
             entries.sort(key=lambda entry: not entry.present)
             if not tables_to_compute(entries[0], held):
                 outcome.others += [ledger.close_entry(entry, "done") for entry in entries]
@@ -102,7 +109,7 @@ class _Ledger:
 
     def __init__(self, shard: Shard) -> None:
         self._catalogue = shard.store.catalogue
-        self._attempted = digest(shard.versions)
+        self._planned = set(shard.planned.values())
         self._unwritten: list[Entry] = []
         self._written_s = time.monotonic()
 
@@ -115,14 +122,15 @@ class _Ledger:
     def close_entry(
         self, entry: Entry, status: Any, reason: str | None = None, retry: bool = False
     ) -> Entry:
-        attempts = 0 if status == "done" else entry.attempts + 1
+        # Versions add up, or runs that ask for different tables would take turns for ever.
+        attempted = " ".join(sorted(self._planned.union((entry.attempted or "").split())))
         return self.note(
             entry._replace(
                 status=status,
                 reason=reason,
                 retry=retry,
-                attempts=attempts,
-                attempted=self._attempted,
+                attempts=0 if status == "done" else entry.attempts + 1,
+                attempted=None if status == "done" else attempted,
             )
         )
 
@@ -140,8 +148,8 @@ def _identified(shard: Shard, ledger: _Ledger, progress: Progress) -> Iterator[E
         try:
             recording = recording_id(entry)
             return ChangedError() if has_changed(entry) else recording
-        except OSError as error:
-            return error
+        except ACCESS_ERRORS as error:
+            return OSError(f"cannot be opened ({cause(error)})")
 
     yield from (entry for entry in shard.entries if entry.recording)
     unknown = [entry for entry in shard.entries if not entry.recording]
@@ -153,10 +161,7 @@ def _identified(shard: Shard, ledger: _Ledger, progress: Progress) -> Iterator[E
             if isinstance(found, str):
                 yield ledger.note(entry._replace(recording=found))
             else:
-                reason = (
-                    f"cannot be opened ({found.strerror})" if isinstance(found, OSError) else found
-                )
-                yield ledger.close_entry(entry, "failed", str(reason), retry=True)
+                yield ledger.close_entry(entry, "failed", str(found), retry=True)
             progress("Identifying", done + 1, len(unknown))
     finally:
         pool.shutdown(cancel_futures=True)

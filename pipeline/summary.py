@@ -7,11 +7,11 @@ from typing import Any
 from pipeline.planner import Plan, is_experiment
 from pipeline.shard import Outcome
 from pipeline.workspace import Workspace
-from storage.catalogue import FAILURES, Entry, video_names
+from storage.catalogue import Entry, video_names
 
 
 def failures_among(entries: Iterable[Entry]) -> dict[str, str | None]:
-    return {entry.path: entry.reason for entry in entries if entry.status in FAILURES}
+    return {entry.path: entry.reason for entry in entries if entry.has_failed}
 
 
 def summarise_run(plan: Plan, outcome: Outcome) -> dict[str, Any]:
@@ -59,7 +59,7 @@ def summarise_store(workspace: Workspace) -> dict[str, Any]:
         "problems": [
             {"video": entry.path}
             | {name: getattr(entry, name) for name in ("source", "status", "reason", "attempts")}
-            for entry in sorted(present, key=lambda entry: entry.status not in FAILURES)
+            for entry in sorted(present, key=lambda entry: not entry.has_failed)
             if entry.reason
         ],
         "duplicates": _duplicates(present),

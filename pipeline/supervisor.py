@@ -13,7 +13,7 @@ from collections.abc import Generator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from pipeline.errors import UsageError
+from pipeline.errors import WorkerError
 
 Message = dict[str, Any]
 
@@ -84,7 +84,7 @@ def supervise(
     def lose(child: _Child, reason: str) -> tuple[str, Message]:
         dismiss(child)
         if child.key is None:
-            raise UsageError(f"A worker could not start: {reason}")
+            raise WorkerError(f"A worker could not start: {reason}")
         return child.key, {"status": "failed", "reason": reason, "retry": True}
 
     try:
@@ -103,7 +103,7 @@ def supervise(
                 else:
                     for message in messages:
                         if "fatal" in message:
-                            raise UsageError(message["fatal"])
+                            raise WorkerError(message["fatal"])
                         key = child.key
                         if "share" not in message and waiting:
                             child.key = waiting.popleft()

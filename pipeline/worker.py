@@ -19,6 +19,7 @@ from pipeline.recording import ChangedError, RecordingPass
 from pipeline.settings import load_settings
 from pipeline.versions import require_versions
 from storage.catalogue import Entry
+from storage.files import ACCESS_ERRORS
 from storage.store import Store
 from storage.tables import Extent
 
@@ -80,7 +81,7 @@ def _attempt(
     except USER_ERRORS:
         raise
     except UnreadableError as error:
-        with suppress(OSError):
+        with suppress(*ACCESS_ERRORS):
             if has_changed(entry):  # a file that is still being copied looks cut off
                 return {"status": "failed", "reason": str(ChangedError())}
         return {"status": error.status, "reason": str(error)}

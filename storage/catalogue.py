@@ -12,7 +12,6 @@ import pyarrow as pa
 from storage.files import Folder
 
 Status = Literal["pending", "done", "skipped", "failed", "truncated"]
-FAILURES: tuple[Status, ...] = ("failed", "truncated")
 
 _COMPACT_ABOVE_SEGMENTS = 8
 
@@ -29,7 +28,7 @@ class Entry(NamedTuple):
     reason: str | None = None
     attempts: int = 0
     retry: bool = False  # whether another attempt could end differently
-    attempted: str | None = None  # digest of the table versions that failed
+    attempted: str | None = None  # the table versions that have failed, with spaces between
     subject: str | None = None
     camera: str | None = None
     present: bool = True  # whether the last listing of its source had it
@@ -43,6 +42,13 @@ class Entry(NamedTuple):
     def stamp(self) -> tuple[int, float]:
         """While this is unchanged, the bytes are taken to be."""
         return self.size_bytes, self.modified_s
+
+    @property
+    def has_failed(self) -> bool:
+        return self.status in ("failed", "truncated")
+
+    def has_failed_at(self, versions: Iterable[str | None]) -> bool:
+        return set(versions) <= set((self.attempted or "").split())
 
 
 _TYPES = {int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
@@ -96,6 +102,8 @@ class Catalogue:
 def _newest(segments: Iterable[list[Entry]]) -> list[Entry]:
     rows = sorted((row for segment in segments for row in segment), key=lambda row: row.revision)
     by_name = {(row.source, row.path): row for row in rows}
+    if len({source for source, _ in by_name}) == 1:
+        return sorted(by_name.values(), key=lambda row: row.path)
     # A file seen through a folder and through its parent has two names but one state.
     by_location = {row.location: row for row in rows}
     entries = []

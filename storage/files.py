@@ -3,24 +3,43 @@
 import hashlib
 import json
 import os
+import re
 import time
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 import fsspec
 import pyarrow as pa
 import pyarrow.parquet as pq
+from botocore.exceptions import BotoCoreError
 from fsspec.implementations.local import LocalFileSystem
 
+ACCESS_ERRORS = (OSError, BotoCoreError)
+
 _ABANDONED_AFTER_S = 24 * 3600
+_CREDENTIALS = re.compile(r"://[^/]*:.*@|\?.*=")
 
 
 class StoreError(Exception):
     """A location cannot be read or written."""
+
+
+@contextmanager
+def accessing(what: str) -> Iterator[None]:
+    """Words any failure of a disk or an object store, but for a missing file."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise
+    except ACCESS_ERRORS as error:
+        raise StoreError(f"Cannot {what}: {cause(error)}") from error
+
+
+def cause(error: Exception) -> str:
+    return getattr(error, "strerror", None) or str(error)
 
 
 def locate(location: str | Path) -> tuple[fsspec.AbstractFileSystem, str]:
@@ -28,12 +47,14 @@ def locate(location: str | Path) -> tuple[fsspec.AbstractFileSystem, str]:
     text = str(location)
     if "://" not in text:  # fsspec would take `10:00.mp4` or `a::b` for a protocol
         return LocalFileSystem(), str(Path(text).expanduser().absolute())
-    if urlsplit(text).password:
-        raise StoreError("A URL must not hold a password: pass credentials in the environment.")
+    if _CREDENTIALS.search(text):  # addresses go into logs and the catalogue
+        raise StoreError(
+            "A URL must hold no password or query: put credentials in the environment."
+        )
     try:
-        filesystem, path = fsspec.url_to_fs(text)
+        filesystem, path = fsspec.url_to_fs(text, use_listings_cache=False)
     except (ValueError, ImportError) as error:
-        raise StoreError(f"Cannot open a {urlsplit(text).scheme}:// URL: {error}") from error
+        raise StoreError(f"Cannot open a {text.partition('://')[0]}:// URL: {error}") from error
     return filesystem, path
 
 
@@ -55,55 +76,56 @@ class Folder:
     def __init__(self, location: str | Path) -> None:
         self.filesystem, self._root = locate(location)
         self.address = address(self.filesystem, self._root)
+        self._on_disk = isinstance(self.filesystem, LocalFileSystem)
 
     def path(self, name: str) -> str:
         return f"{self._root}/{name}"
 
     def exists(self, name: str) -> bool:
-        self.filesystem.invalidate_cache()
-        return bool(self.filesystem.exists(self.path(name)))
+        with accessing(f"read {self.address}"):
+            return bool(self.filesystem.exists(self.path(name)))
 
     def names(self, folder: str) -> list[str]:
-        """What `folder` holds now, less the hidden files that desktops leave behind."""
-        self.filesystem.invalidate_cache()
+        """What `folder` holds now, in no order, less the hidden files that desktops leave."""
         try:
-            paths = self.filesystem.ls(self.path(folder), detail=False)
+            with accessing(f"list {self.address}/{folder}"):
+                if self._on_disk:
+                    names = os.listdir(self.path(folder))  # noqa: PTH208  # several times quicker
+                else:
+                    paths = self.filesystem.ls(self.path(folder), detail=False)
+                    names = [path.rpartition("/")[2] for path in paths]
         except FileNotFoundError:
             return []
-        except OSError as error:
-            raise StoreError(f"Cannot list {self.address}/{folder}: {error.strerror}") from error
-        names = (path.rpartition("/")[2] for path in paths)
-        return sorted(name for name in names if not name.startswith("."))
+        return [name for name in names if name and name[0] != "."]
 
     def read(self, name: str) -> bytes:
-        return bytes(self.filesystem.cat_file(self.path(name)))
+        with self._reading(name):
+            return bytes(self.filesystem.cat_file(self.path(name)))
 
     def read_json(self, name: str) -> Any:
         with self._reading(name):
             return json.loads(self.read(name))
 
     def read_parquet(self, name: str, columns: Sequence[str] | None = None) -> pa.Table:
-        with self._reading(name):
-            file = pq.ParquetFile(
-                self.path(name), filesystem=self.filesystem, page_checksum_verification=True
-            )
-            return file.read(columns, use_threads=False)
+        with self._reading(name), self._open(name) as file:
+            parquet = pq.ParquetFile(file, page_checksum_verification=True)
+            return parquet.read(columns, use_threads=False)
 
     def read_parquet_metadata(self, name: str) -> Mapping[bytes, bytes]:
-        with self._reading(name):
-            return dict(pq.read_metadata(self.path(name), filesystem=self.filesystem).metadata)
+        with self._reading(name), self._open(name) as file:
+            return dict(pq.read_metadata(file).metadata)
 
     def publish(self, name: str, data: bytes, *, replace: bool = False) -> None:
         """Write a file atomically. Unless `replace`, the first writer wins and all succeed."""
         try:
-            if isinstance(self.filesystem, LocalFileSystem):
+            if self._on_disk:
                 self._publish_on_disk(Path(self.path(name)), data, replace)
-            elif replace or not self.exists(name):
-                self.filesystem.pipe_file(self.path(name), data)
-        except OSError as error:
-            raise StoreError(
-                f"Cannot write {name} in {self.address}: {error.strerror or error}"
-            ) from error
+            else:
+                mode = "overwrite" if replace else "create"
+                with suppress(FileExistsError):
+                    self.filesystem.pipe_file(self.path(name), bytes(data), mode=mode)
+        except ACCESS_ERRORS as error:
+            raise StoreError(f"Cannot write {name} in {self.address}: {cause(error)}") from error
 
     def publish_json(self, name: str, value: Any, *, replace: bool = False) -> None:
         self.publish(name, json.dumps(value, indent=2).encode(), replace=replace)
@@ -114,15 +136,19 @@ class Folder:
         self.publish(name, sink.getvalue())
 
     def remove(self, name: str) -> None:
-        with suppress(FileNotFoundError):
+        with suppress(FileNotFoundError), accessing(f"remove {name} from {self.address}"):
             self.filesystem.rm_file(self.path(name))
 
     def sweep(self) -> None:
         """Remove the temporary files of writers that were killed."""
-        for temporary in Path(self.path(".tmp")).glob(".*"):
+        for temporary in Path(self.path(".tmp")).glob(".*") if self._on_disk else ():
             with suppress(FileNotFoundError):
                 if time.time() - temporary.stat().st_mtime > _ABANDONED_AFTER_S:
                     temporary.unlink()
+
+    def _open(self, name: str) -> pa.NativeFile:
+        # One request, where reading by ranges would take several.
+        return pa.OSFile(self.path(name)) if self._on_disk else pa.BufferReader(self.read(name))
 
     @contextmanager
     def _reading(self, name: str) -> Iterator[None]:
@@ -130,7 +156,7 @@ class Folder:
             yield
         except FileNotFoundError:
             raise
-        except (OSError, ValueError) as error:
+        except (*ACCESS_ERRORS, ValueError) as error:
             raise StoreError(f"{self.address}/{name} is damaged or unreadable: {error}") from error
 
     def _publish_on_disk(self, target: Path, data: bytes, replace: bool) -> None:

@@ -10,6 +10,7 @@ import pyarrow as pa
 from storage.files import Folder, digest
 
 _FOOTER_KEY = b"motionmill"
+_ONLY_PART = "-00000-last.parquet"
 _PART_NAME = re.compile(r"([0-9a-f]+)-(\d+)(-last)?\.parquet")
 
 
@@ -61,8 +62,12 @@ class Table:
 
     def extents(self) -> dict[str, Extent]:
         """How far each recording has come, from one listing. A missing part ends the count."""
-        extents: dict[str, Extent] = {}
-        for match in filter(None, map(_PART_NAME.fullmatch, self._folder.names(self._prefix))):
+        names = self._folder.names(self._prefix)
+        # Most recordings have one part, and need no parsing.
+        whole, cut = Extent(1, True), -len(_ONLY_PART)
+        extents = {name[:cut]: whole for name in names if name[cut:] == _ONLY_PART}
+        others = (name for name in names if name[cut:] != _ONLY_PART)
+        for match in filter(None, map(_PART_NAME.fullmatch, sorted(others))):
             recording, number, last = match.groups()
             if int(number) == extents.get(recording, Extent()).parts:
                 extents[recording] = Extent(int(number) + 1, bool(last))

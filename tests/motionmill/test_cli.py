@@ -66,7 +66,7 @@ def test_the_demo_scores_unseen_actors_and_says_that_they_are_synthetic():
 
 def test_every_command_is_a_function_of_the_api():
     commands = {command.callback.__name__ for command in app.registered_commands}
-    assert len(commands) == 11
+    assert len(commands) == 12
     assert all(callable(getattr(motionmill, command)) for command in commands)
 
 
