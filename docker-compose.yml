@@ -12,6 +12,7 @@ x-environment: &environment
   AIRFLOW__API_AUTH__JWT_SECRET: ${JWT_SECRET:?run make secrets}
   AIRFLOW__DATABASE__SQL_ALCHEMY_CONN: postgresql+psycopg2://airflow:${POSTGRES_PASSWORD:?run make secrets}@postgres:5432/airflow
   AIRFLOW__CELERY__BROKER_URL: redis://:${REDIS_PASSWORD:?run make secrets}@redis:6379/0
+  AIRFLOW__CELERY_BROKER_TRANSPORT_OPTIONS__VISIBILITY_TIMEOUT: "604800" # above the longest task
   AIRFLOW__LOGGING__BASE_LOG_FOLDER: /opt/airflow/logs
   MOTIONMILL_SCHEDULE: ${CLUSTER_SCHEDULE:-@hourly}
 

@@ -12,6 +12,7 @@ from motionmill.cluster import tasks
 with DAG(
     "extract_features",
     schedule=os.environ.get("MOTIONMILL_SCHEDULE") or "@hourly",
+    allowed_run_types=["scheduled", "manual", "operator_triggered"],  # backfills have their own DAG
     doc_md=__doc__,
     **tasks.DAG_OPTIONS,
 ) as dag:

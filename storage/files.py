@@ -121,9 +121,7 @@ class Folder:
             if self._on_disk:
                 self._publish_on_disk(Path(self.path(name)), data, replace)
             else:
-                mode = "overwrite" if replace else "create"
-                with suppress(FileExistsError):
-                    self.filesystem.pipe_file(self.path(name), bytes(data), mode=mode)
+                self._upload(name, bytes(data), replace)
         except ACCESS_ERRORS as error:
             raise StoreError(f"Cannot write {name} in {self.address}: {cause(error)}") from error
 
@@ -158,6 +156,15 @@ class Folder:
             raise
         except (*ACCESS_ERRORS, ValueError) as error:
             raise StoreError(f"{self.address}/{name} is damaged or unreadable: {error}") from error
+
+    def _upload(self, name: str, data: bytes, replace: bool) -> None:
+        try:
+            self.filesystem.pipe_file(
+                self.path(name), data, mode="overwrite" if replace else "create"
+            )
+        except OSError:  # servers differ in how they say "already there"
+            if replace or not self.filesystem.exists(self.path(name)):
+                raise
 
     def _publish_on_disk(self, target: Path, data: bytes, replace: bool) -> None:
         # Not beside the target: some Parquet readers open every file in a folder.

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import av
 import cv2
+import httpx
 import numpy as np
 
 from motionmill.synthetic import Actor, Scene, write_video
@@ -77,3 +78,45 @@ def children_of(process):
     return list(
         map(int, Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split())
     )
+
+
+class AirflowClient:
+    """Airflow's REST API, as its web interface uses it."""
+
+    def __init__(self, url, password):
+        self._http = httpx.Client(base_url=url, trust_env=False, timeout=60)
+        login = self._http.post("/auth/token", json={"username": "admin", "password": password})
+        self._http.headers["Authorization"] = f"Bearer {login.json()['access_token']}"
+
+    def get(self, path):
+        return self._http.get(f"/api/v2/{path}").raise_for_status().json()
+
+    def post(self, path, **body):
+        return self._http.post(f"/api/v2/{path}", json=body).raise_for_status().json()
+
+    def runs(self, dag):
+        runs = self.get("dags/~/dagRuns?order_by=id")["dag_runs"]
+        return [run for run in runs if run["dag_id"] == dag]
+
+    def trigger(self, dag, **form):
+        self.post(f"dags/{dag}/dagRuns", logical_date=None, conf=form)
+
+    def finished(self, dag, count, seconds=600, every_s=1):
+        """Waits for the DAG to have `count` runs that have ended, and gives the last."""
+
+        def ended():
+            time.sleep(every_s)
+            runs = [run for run in self.runs(dag) if run["state"] in ("success", "failed")]
+            return len(runs) >= count and runs[-1]
+
+        return wait_for(ended, seconds)
+
+    def tasks(self, run, task=None):
+        tasks = self.get(self._tasks_of(run))["task_instances"]
+        return [each for each in tasks if task in (None, each["task_id"])]
+
+    def xcom(self, run, task, key="return_value"):
+        return self.get(f"{self._tasks_of(run)}/{task}/xcomEntries/{key}")["value"]
+
+    def _tasks_of(self, run):
+        return f"dags/{run['dag_id']}/dagRuns/{run['dag_run_id']}/taskInstances"

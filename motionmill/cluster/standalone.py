@@ -50,6 +50,11 @@ def running(home: Path, port: int, job: Mapping[str, str]) -> Iterator[Airflow]:
     """`job` has the MOTIONMILL_ variables that the tasks read."""
     if not find_spec("airflow"):
         raise UsageError("Airflow is not installed. Install motionmill with its extra `airflow`.")
+    from croniter import croniter  # comes with Airflow
+
+    schedule = job.get("MOTIONMILL_SCHEDULE", "@once")
+    if schedule != "@once" and not croniter.is_valid(schedule):
+        raise UsageError(f"{schedule!r} is not a schedule such as @daily or '*/15 * * * *'.")
     try:
         socket.create_server((_HOST, port)).close()
     except (OSError, OverflowError) as error:

@@ -76,7 +76,7 @@ def plan(
         interval = data_interval_start, data_interval_end
         choice = Choice.from_form(
             {**params, **(dag_run.conf or {})},
-            interval if dag_run.run_type == "backfill" and interval[0] < interval[1] else None,
+            interval if dag_run.run_type == "backfill" else None,
         )
         account, shards = steps.plan(choice)
     ti.xcom_push("plan", account)

@@ -1,4 +1,4 @@
-"""Runs the DAGs with `dag.test()` on SQLite, in a process with an Airflow home of its own."""
+"""Runs the DAGs under `motionmill airflow`, as a user would."""
 
 import json
 import os
@@ -10,72 +10,90 @@ import pytest
 
 import dags
 import motionmill
-from tests.support import QUICK_TRAINING, person_clip
+from features.registry import EXTRACTORS, is_in_frame_pass
+from tests.cluster.servers import family, free_port
+from tests.support import COMMAND, QUICK_TRAINING, AirflowClient, as_flags, cli, person_clip
 
 pytestmark = pytest.mark.skipif(
     not Path(sys.executable).with_name("airflow").exists(), reason="needs the extra `airflow`"
 )
 
-DRIVER = """
-import json, sys
-from airflow.dag_processing.dagbag import DagBag
-from airflow.models.asset import AssetEvent
-from airflow.utils.session import create_session
-
-bag = DagBag()
-report = {"errors": bag.import_errors, "loaded": list(sys.modules), "runs": []}
-report["retrain_on"] = [asset.name for asset in bag.dags["retrain"].schedule]
-for name in sys.argv[1:]:
-    run = bag.dags[name].test()
-    with create_session() as session:
-        events = [event.asset.name for event in session.query(AssetEvent)]
-    tasks = sorted(f"{each.task_id}:{each.state}" for each in run.get_task_instances())
-    report["runs"].append({"state": run.state, "tasks": tasks, "events": events})
-json.dump(report, open("report.json", "w"))
+PARSE = """
+import json, runpy, sys
+found = [runpy.run_path(file)["dag"] for file in sys.argv[1:]]
+tasks = {f"{dag.dag_id}.{t.task_id}": [t.queue, t.pool, t.task_display_name]
+         for dag in found for t in dag.tasks}
+print(json.dumps([tasks, list(sys.modules)]))
 """
 
 
-def test_extraction_maps_over_shards_and_announces_retraining_only_when_there_is_news(tmp_path):
-    rows = ["video,label,subject", "junk.mp4,wave,0"]
+def test_tasks_name_their_tables_and_queues_and_parsing_loads_no_model_library(tmp_path):
+    files = Path(dags.__path__[0]).glob("[a-z]*.py")
+    environment = os.environ | {"AIRFLOW_HOME": str(tmp_path)}
+    printed = subprocess.check_output([sys.executable, "-c", PARSE, *files], env=environment)
+    tasks, modules = json.loads(printed.splitlines()[-1])
+    assert not {"torch", "cv2", "openvino", "sklearn", "numba", "av"} & set(modules)
+    assert {tuple(task[:2]) for task in tasks.values()} == {
+        ("cpu", "motionmill_cpu"),
+        ("gpu", "motionmill_gpu"),
+    }
+    for table in EXTRACTORS:
+        task, queue = ("frame", "cpu") if is_in_frame_pass(table) else ("keyframe", "gpu")
+        served_by, _, title = tasks[f"backfill_features.{task}_pass"]
+        assert served_by == queue
+        assert table in title.replace(",", "").split(), "name it in motionmill/cluster/tasks.py"
+
+
+def test_one_command_extracts_retrains_and_backfills_and_leaves_no_process():
+    rows = ["video,label,subject"]
     for actor in range(3):
         for activity in ("wave", "squat"):
             person_clip(Path(f"videos/{activity}{actor}.mp4"), activity, actor)
             rows.append(f"{activity}{actor}.mp4,{activity},{actor}")
-    Path("videos/junk.mp4").write_bytes(b"junk" * 99)
     Path("labels.csv").write_text("\n".join(rows))
-    settings = QUICK_TRAINING | {"run.shard_recordings": 4}
-    Path("config.toml").write_text("\n".join(f"{key} = {value}" for key, value in settings.items()))
-    environment = os.environ | {
-        "AIRFLOW_HOME": str(tmp_path / "airflow"),
-        "AIRFLOW__CORE__DAGS_FOLDER": dags.__path__[0],
-        "AIRFLOW__CORE__LOAD_EXAMPLES": "False",
-        "MOTIONMILL_VIDEOS": str(tmp_path / "videos"),
-        "MOTIONMILL_STORE": str(tmp_path / "store"),
-        "MOTIONMILL_LABELS": str(tmp_path / "labels.csv"),
-        "MOTIONMILL_CONFIG": str(tmp_path / "config.toml"),
-    }
-    for arguments in (
-        ["-m", "airflow", "db", "migrate"],
-        ["-c", DRIVER, "extract_features", "retrain", "extract_features"],
-    ):
-        subprocess.run([sys.executable, *arguments], env=environment, check=True)
+    command = [*COMMAND, "airflow", "videos", "--labels=labels.csv", f"--port={free_port()}"]
+    command += ["--json", "--schedule=@once", *as_flags(QUICK_TRAINING)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        try:
+            url = json.loads(process.stdout.readline())["url"]
+            password = json.loads(Path("motionmill-airflow/passwords.json").read_text())["admin"]
+            airflow = AirflowClient(url, password)
+            assert airflow.finished("retrain", 1)["state"] == "success"
+            assert motionmill.open_store().read("predictions")["video"].nunique() == 6
 
-    report = json.loads(Path("report.json").read_text())
-    assert report["errors"] == {}
-    assert not {"torch", "cv2", "openvino", "sklearn"} & set(report["loaded"])
-    first, retrain, second = report["runs"]
-    assert [run["state"] for run in report["runs"]] == ["success"] * 3
-    assert first["tasks"] == [
-        "announce:success",
-        "extract:success",
-        "extract:success",
-        "plan:success",
-    ]
-    assert first["events"] == report["retrain_on"] == ["motionmill-features"]
-    assert retrain["tasks"] == ["evaluate:success", "select:success", "train:success"]
-    assert second["tasks"] == ["announce:skipped", "extract:skipped", "plan:success"]
-    assert second["events"] == first["events"]
+            for name in "abc":
+                Path(f"videos/{name}.mp4").write_bytes(name.encode() * 99)
+            airflow.trigger("backfill_features", pattern="[ab].mp4", dry_run=True)
+            dry = airflow.finished("backfill_features", 1)
+            assert list(airflow.xcom(dry, "plan", "plan")["first"]) == ["a.mp4", "b.mp4"]
+            assert {task["state"] for task in airflow.tasks(dry)} == {"skipped"}
 
-    status = motionmill.status("store")
-    assert status.files == {"done": 6, "failed": 1}
-    assert [model["current"] for model in status.models] == [True]
+            airflow.trigger("backfill_features")
+            bad = airflow.finished("backfill_features", 2)
+            [last] = airflow.tasks(bad, "count_and_announce")
+            assert (bad["state"], last["state"], last["try_number"]) == ("failed", "failed", 1)
+            assert len(airflow.runs("retrain")) == 1
+            started = family(process.pid)
+        finally:
+            process.terminate()
+    assert process.returncode == 0
+    commands = [Path(f"/proc/{pid}/cmdline") for pid in started]
+    assert not any(each.exists() and each.read_bytes() for each in commands)
+    assert not any(password in log.read_text() for log in Path().rglob("*.log"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([], "Name the folder"),
+        (["nowhere"], "no file or folder"),
+        ([".", "--labels=missing.csv"], "Cannot read the labels"),
+        ([".", "--home=.", "--port=0"], "has other files"),
+        ([".", "--schedule=often", "--port=0"], "not a schedule"),
+    ],
+)
+def test_slips_are_refused_before_airflow_starts(arguments, message):
+    Path("own.txt").touch()
+    result = cli("airflow", *arguments)
+    assert (result.returncode, message in result.stderr) == (2, True)
+    assert not Path("motionmill-airflow").exists()

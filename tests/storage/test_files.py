@@ -69,12 +69,6 @@ def test_odd_folder_names_are_just_names(name):
     assert Folder(name).names("a") == ["b"]
 
 
-def test_a_password_in_a_url_is_refused_without_being_repeated():
-    with pytest.raises(StoreError, match="password") as refusal:
-        Folder("file://user:hunter2@/data")
-    assert "hunter2" not in str(refusal.value)
-
-
 def test_a_folder_with_other_files_does_not_become_a_store():
     Path("thesis.tex").touch()
     with pytest.raises(StoreError, match="not empty"):
@@ -85,3 +79,13 @@ def test_a_store_from_a_later_release_is_refused():
     Folder("store").publish_json("store.json", {"format": 2})
     with pytest.raises(StoreError, match="Upgrade"):
         Store("store")
+
+
+@pytest.mark.parametrize(
+    "url",
+    ["s3://key:hunter2@bucket/x", "s3://key:hun/ter2@bucket", "https://host/a?Signature=hunter2"],
+)
+def test_credentials_in_a_url_are_refused_and_not_repeated(url):
+    with pytest.raises(StoreError, match="in the environment") as refusal:
+        Folder(url)
+    assert "ter2" not in str(refusal.value)
