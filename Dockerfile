@@ -9,7 +9,7 @@ WORKDIR /opt/motionmill
 # First, and alone, so that a change of code does not install torch again.
 COPY requirements.txt .
 RUN pip install --no-cache-dir --requirement requirements.txt
-COPY . .
+COPY --chown=motionmill . .
 RUN pip install --no-cache-dir --constraint requirements.txt '.[airflow]'
 
 USER motionmill

@@ -22,11 +22,12 @@ class Count:
     done: int = 0
     skipped: int = 0
     failures: dict[str, str | None] = field(default_factory=dict)
+    long_unreachable: int = 0  # among the failures; they must not hold retraining up for ever
     missing: list[str] = field(default_factory=list)  # no tables, and no reason why
 
     def has_many_failures(self, options: RunOptions) -> bool:
-        tried = self.done + len(self.failures)
-        return len(self.failures) > max(_FEW_FAILURES, options.max_failed_share * tried)
+        failed = len(self.failures) - self.long_unreachable
+        return failed > max(_FEW_FAILURES, options.max_failed_share * (self.done + failed))
 
 
 def frame_shards(batch: Shard) -> list[Shard]:
@@ -61,6 +62,8 @@ def count(batch: Shard) -> Count:
             counted.skipped += 1
         elif entry.has_failed:
             counted.failures[entry.path] = entry.reason
+            is_old = entry.attempts > batch.settings.run.attempts
+            counted.long_unreachable += is_old and entry.status == "unreachable"
         elif entry.recording and entry.recording in failed:  # a copy of one that failed
             counted.failures[entry.path] = failed[entry.recording]
         else:

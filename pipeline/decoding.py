@@ -16,6 +16,10 @@ from storage.catalogue import Status
 
 DECODER_VERSION = 1  # raise it when the same file and settings would give other frames
 
+# PyAV 19 bears tags that are not UTF-8 by itself, and has dropped this option.
+_BAD_TAGS: dict[str, Any] = (
+    {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
+)
 _MAX_PIXELS = 8192 * 8192
 _MAX_DAMAGED_SHARE = 0.05
 _CLOCK_RESET_S = 1.0
@@ -120,7 +124,7 @@ class Decoder:
         try:
             # No protocols: a playlist named like a video must not make us open what it lists.
             container: Any = av.open(
-                self._file, "r", options={"protocol_whitelist": "none"}, metadata_errors="replace"
+                self._file, "r", options={"protocol_whitelist": "none"}, **_BAD_TAGS
             )
         except av.FFmpegError as error:
             raise UnreadableError(f"not a readable video ({error.strerror})") from error

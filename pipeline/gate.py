@@ -34,11 +34,11 @@ def _compare(candidate: Model, serving: Model, tolerance: float) -> tuple[bool, 
     if lost := serving.classes - candidate.classes:
         return False, f"no longer knows {some(sorted(lost))}"
     # A new class would always count for the candidate, and hide a loss on the others.
-    has_seen, readable = serving.has_seen({"train"}), recordings_in(serving.sources)
+    readable = recordings_in(serving.sources)
     fair = [
         sample
-        for sample in candidate.side("val")
-        if sample.label in serving.classes and sample.recording in readable and not has_seen(sample)
+        for sample in serving.new_among(candidate.side("val"), {"train"})
+        if sample.label in serving.classes and sample.recording in readable
     ]
     if not fair:
         return False, "has no validation sample that both can read and neither was trained on"

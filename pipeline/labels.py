@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from pipeline.errors import UsageError
 from pipeline.spreadsheet import undefused
-from storage.files import ACCESS_ERRORS, cause, locate
+from storage.files import StoreError, access_errors, cause, locate
 
 _HEADER_WITHIN_ROWS = 30
 _SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
@@ -55,8 +55,10 @@ def read_labels(file: str | Path) -> list[Label]:
             raise UsageError("it has no rows under its header.")
         for column in ("label", "subject", "split"):
             _check_column(labels, column)
-    except ACCESS_ERRORS as error:
+    except (FileNotFoundError, IsADirectoryError) as error:
         raise UsageError(f"Cannot read the labels {file}: {cause(error)}.") from error
+    except access_errors() as error:
+        raise StoreError(f"Cannot read the labels {file}: {cause(error)}.") from error
     except UnicodeDecodeError as error:
         raise UsageError(f"{file} is not UTF-8 text. Save it as “CSV UTF-8”.") from error
     except (UsageError, csv.Error) as error:

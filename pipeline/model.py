@@ -1,7 +1,8 @@
 """A model in the store: what it was made from, and its answers."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -68,17 +69,16 @@ class Model:
     def answers(self, samples: Sequence[Sample]) -> list[Answer | None]:
         return self.kind.answers(samples, self._fitted)
 
-    def has_seen(self, sides: Collection[str]) -> Callable[[Sample], bool]:
-        """A test of whether a sample shares a person or a moment with those sides."""
-        seen = [sample for sample in self.samples if sample.split in sides]
-        subjects = {sample.subject for sample in seen} - {None}
-        by_recording: dict[str, list[Sample]] = {}
-        for sample in seen:
-            by_recording.setdefault(sample.recording, []).append(sample)
-        return lambda sample: (
-            sample.subject in subjects
-            or any(map(sample.overlaps, by_recording.get(sample.recording, ())))
-        )
+    def new_among(self, samples: Sequence[Sample], sides: Collection[str]) -> list[Sample]:
+        """Those that share no person and no moment with these sides of the model's own."""
+        seen: dict[str, list[Sample]] = {}
+        for sample in self.samples:
+            if sample.split in sides:
+                seen.setdefault(sample.recording, []).append(sample)
+        repeated = {s for s in samples if any(map(s.overlaps, seen.get(s.recording, ())))}
+        # Also under the names that they have today.
+        people = {sample.subject for sample in chain(repeated, *seen.values())} - {None}
+        return [each for each in samples if each not in repeated and each.subject not in people]
 
     def settings(self, today: Settings) -> Settings:
         """`today`, with the extraction settings that give this model's tables."""

@@ -102,7 +102,10 @@ def make_plan(
             # Cameras reuse names. The deleted file was not replaced, so its rows stay.
             plan.news.append(before._replace(path=f"{before.path}#{before.recording[:8]}"))
 
-        has_attempts = entry.retry and entry.attempts < settings.run.attempts
+        # An outage may last any number of runs, and says nothing about the file.
+        has_attempts = entry.retry and (
+            entry.attempts < settings.run.attempts or entry.status == "unreachable"
+        )
         is_hopeless = entry.has_failed_at(map(wanted.get, lacking)) and not has_attempts
         given_up = entry.has_failed and is_hopeless and not retry_failed
         if not lacking or given_up or entry.status == "skipped" or listed.status != "pending":

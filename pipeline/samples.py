@@ -59,8 +59,12 @@ def match(
     labels_file: str | Path,
     inputs: InputOptions,
     skip_unknown: bool,
+    may_wait: float = 0,
 ) -> Matched:
-    """`source`, if given, is the folder that the labels' paths lie under."""
+    """`source`, if given, is the folder that the labels' paths lie under.
+
+    Up to the share `may_wait` of the labels are left out if their videos have yet to be extracted.
+    """
     matched = Matched()
     waiting = []
     first_of: dict[tuple[object, ...], Sample] = {}
@@ -94,7 +98,7 @@ def match(
                 if first.video != sample.video:
                     matched.left_out[sample.video] = f"the same bytes as {first.video}"
 
-    if waiting and not skip_unknown:
+    if len(waiting) > may_wait * len(labels) and (may_wait or not skip_unknown):
         raise WaitingError(
             f"Not extracted with these settings: {some(waiting)}. Extract them first."
         )

@@ -18,7 +18,7 @@ from pipeline.settings import Settings, load_settings
 from pipeline.supervisor import supervise
 from pipeline.versions import require_versions
 from storage.catalogue import Entry
-from storage.files import ACCESS_ERRORS, cause
+from storage.files import access_errors, cause
 from storage.store import Store
 from storage.tables import Extent
 
@@ -148,8 +148,8 @@ def _identified(shard: Shard, ledger: _Ledger, progress: Progress) -> Iterator[E
         try:
             recording = recording_id(entry)
             return ChangedError() if has_changed(entry) else recording
-        except ACCESS_ERRORS as error:
-            return OSError(f"cannot be opened ({cause(error)})")
+        except access_errors() as error:
+            return error
 
     yield from (entry for entry in shard.entries if entry.recording)
     unknown = [entry for entry in shard.entries if not entry.recording]
@@ -160,8 +160,12 @@ def _identified(shard: Shard, ledger: _Ledger, progress: Progress) -> Iterator[E
         ):
             if isinstance(found, str):
                 yield ledger.note(entry._replace(recording=found))
-            else:
+            elif isinstance(found, ChangedError):
                 yield ledger.close_entry(entry, "failed", str(found), retry=True)
+            else:
+                yield ledger.close_entry(
+                    entry, "unreachable", f"cannot be read ({cause(found)})", retry=True
+                )
             progress("Identifying", done + 1, len(unknown))
     finally:
         pool.shutdown(cancel_futures=True)

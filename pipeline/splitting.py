@@ -12,7 +12,7 @@ from recognition.options import TrainOptions
 from recognition.splits import SIDES, Integers, hold_out, k_fold, linked
 from storage.journal import Journal
 
-Sides = dict[str, dict[str, str]]  # "subjects" and "recordings" → name → side
+Sides = dict[str, dict[str, str]]  # "subjects", "their_recordings" or "recordings" → name → side
 
 
 def groups_of(samples: Sequence[Sample]) -> Integers:
@@ -21,7 +21,9 @@ def groups_of(samples: Sequence[Sample]) -> Integers:
     return linked([sample.subject or sample.recording for sample in samples], recordings)
 
 
-def split(matched: Matched, options: TrainOptions, journal: Journal) -> list[Sample]:
+def split(
+    matched: Matched, options: TrainOptions, journal: Journal, needs_val: bool = False
+) -> list[Sample]:
     """Fill in `split`, unless the labels gave it, and `fold`, if folds are asked for."""
     samples = matched.samples
     labels = np.array([sample.label for sample in samples])
@@ -32,7 +34,13 @@ def split(matched: Matched, options: TrainOptions, journal: Journal) -> list[Sam
 
     if samples[0].split:
         _check_given_split(samples, options)
-        sides = np.array([sample.split for sample in samples])
+        sides = np.array([sample.split for sample in samples], object)
+        if needs_val and "val" not in sides:
+            trained = list(compress(samples, sides == "train"))
+            stored = journal.update(partial(_grown, trained, options.seed))
+            sides[sides == "train"] = [
+                "val" if _side(each, stored) == "val" else "train" for each in trained
+            ]
     elif options.folds:
         sides = np.full(len(samples), "train")
     elif len(set(groups)) < 2:
@@ -54,26 +62,36 @@ def split(matched: Matched, options: TrainOptions, journal: Journal) -> list[Sam
 
 def _grown(samples: Sequence[Sample], seed: int, before: Sides | None) -> Sides:
     """`before`, with a side for each new subject and recording."""
-    subjects, recordings = (
-        dict(before[key] if before else {}) for key in ("subjects", "recordings")
+    keys = "subjects", "their_recordings", "recordings"
+    grown = {key: dict(before[key] if before else {}) for key in keys}
+    dealt = hold_out(
+        [sample.label for sample in samples],
+        groups_of(samples),
+        seed,
+        [_side(sample, grown) for sample in samples],
     )
-    # By recording too, so that a subject who is renamed, or named late, keeps their side.
-    known = [subjects.get(s.subject or "") or recordings.get(s.recording) for s in samples]
-    sides = hold_out([sample.label for sample in samples], groups_of(samples), seed, known)
     for side in SIDES:  # whoever was trained on at all stays in training
-        for sample in compress(samples, sides == side):
-            recordings.setdefault(sample.recording, side)
+        for sample in compress(samples, dealt == side):
             if sample.subject:
-                subjects.setdefault(sample.subject, side)
-    return {"subjects": subjects, "recordings": recordings}
+                grown["subjects"].setdefault(sample.subject, side)
+            key = "their_recordings" if sample.subject else "recordings"
+            grown[key].setdefault(sample.recording, side)
+    return grown
+
+
+def _side(sample: Sample, sides: Sides) -> str | None:
+    """A renamed subject is known by their recordings.
+
+    Sides that were dealt without subjects bind no subject: nearly all would be in training.
+    """
+    by_recording = sides["their_recordings"].get(sample.recording)
+    if sample.subject:
+        return sides["subjects"].get(sample.subject, by_recording)
+    return sides["recordings"].get(sample.recording, by_recording)
 
 
 def _on_stored_sides(matched: Matched, sides: Sides) -> list[Sample]:
-    subjects, recordings = sides["subjects"], sides["recordings"]
-    samples = [
-        each._replace(split=subjects[each.subject] if each.subject else recordings[each.recording])
-        for each in matched.samples
-    ]
+    samples = [each._replace(split=_side(each, sides)) for each in matched.samples]
     side_of: dict[str, str] = {}
     for side in SIDES:
         side_of = {s.recording: side for s in samples if s.split == side} | side_of

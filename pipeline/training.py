@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from features.registry import with_upstream
 from pipeline.errors import UsageError
-from pipeline.inputs import list_videos
+from pipeline.inputs import Listing, list_videos
 from pipeline.kinds import KINDS
 from pipeline.kinds.contract import Answer, Fitted
 from pipeline.labels import read_labels
@@ -28,11 +28,13 @@ from pipeline.workspace import Workspace
 from recognition.metrics import score
 from recognition.options import TRAINING_VERSION
 from recognition.watcher import Watcher
+from storage.catalogue import Entry
 from storage.files import digest
 from storage.models import ModelFolder
 from storage.store import Store
 
 _CHECKPOINT = "checkpoint.safetensors"
+_MAY_WAIT = 0.2  # of the labels, whose videos have only just come, without holding retraining up
 
 
 def check_names(labels_file: str | Path, videos: str | Path, workspace: Workspace) -> None:
@@ -50,16 +52,24 @@ def labelled(
     labels_file: str | Path,
     settings: Settings,
     source: str | None,
+    watched: Listing | None = None,
 ) -> Matched:
     return match(
         read_labels(labels_file),
-        store.catalogue.entries(),
+        _known(store, watched),
         extracted,
         source=source,
         labels_file=labels_file,
         inputs=settings.inputs,
         skip_unknown=settings.labels.skip_unknown,
+        may_wait=_MAY_WAIT if watched else 0,
     )
+
+
+def _known(store: Store, listing: Listing | None) -> list[Entry]:
+    """The catalogue's files, and those that have come since."""
+    entries = (listing.entries if listing else []) + store.catalogue.entries()
+    return list({entry[:2]: entry for entry in entries}.values())
 
 
 def tables_for(settings: Settings) -> list[str]:
@@ -67,13 +77,20 @@ def tables_for(settings: Settings) -> list[str]:
 
 
 def prepare(
-    store: Store, labels_file: str | Path, settings: Settings, source: str | None = None
+    store: Store,
+    labels_file: str | Path,
+    settings: Settings,
+    source: str | None = None,
+    watched: Listing | None = None,
 ) -> tuple[Model, dict[str, str]]:
-    """Fix what a model will see. Its name is the digest of that. Also gives what was left out."""
+    """Fix what a model will see. Its name is the digest of that. Also gives what was left out.
+
+    `watched` is given for a scheduled retraining: videos go on arriving, and the gate will follow.
+    """
     tables = {table: versions(settings)[table] for table in tables_for(settings)}
     extracted = recordings_in(sources_of(store, tables))
-    matched = labelled(store, extracted, labels_file, settings, source)
-    samples = split(matched, settings.train, store.sides)
+    matched = labelled(store, extracted, labels_file, settings, source, watched)
+    samples = split(matched, settings.train, store.sides, needs_val=bool(watched))
     description = {
         "train": settings.train.model_dump(mode="json"),
         "code": TRAINING_VERSION,
@@ -130,10 +147,10 @@ def evaluate(model: Model, progress: Progress = unwatched) -> None:
 
 def score_unseen(model: Model, matched: Matched) -> dict[str, Any]:
     """Score on other labels, leaving out the people and moments that made the model."""
-    has_seen = model.has_seen({"train", "val"})
-    for sample in filter(has_seen, matched.samples):
+    unseen = model.new_among(matched.samples, {"train", "val"})
+    for sample in sorted(set(matched.samples) - set(unseen), key=lambda each: each.video):
         matched.left_out[sample.video] = "it or its subject went into making the model"
-    if not (unseen := [sample for sample in matched.samples if not has_seen(sample)]):
+    if not unseen:
         raise UsageError("No labelled video is both extracted and new to the model.")
     answers = model.answers(unseen)
     return {

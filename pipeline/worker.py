@@ -19,7 +19,7 @@ from pipeline.recording import ChangedError, RecordingPass
 from pipeline.settings import load_settings
 from pipeline.versions import require_versions
 from storage.catalogue import Entry
-from storage.files import ACCESS_ERRORS
+from storage.files import access_errors, cause
 from storage.store import Store
 from storage.tables import Extent
 
@@ -81,10 +81,16 @@ def _attempt(
     except USER_ERRORS:
         raise
     except UnreadableError as error:
-        with suppress(*ACCESS_ERRORS):
+        with suppress(*access_errors()):
             if has_changed(entry):  # a file that is still being copied looks cut off
                 return {"status": "failed", "reason": str(ChangedError())}
         return {"status": error.status, "reason": str(error)}
+    except access_errors() as error:
+        return {
+            "status": "unreachable",
+            "reason": f"cannot be read ({cause(error)})",
+            "retry": True,
+        }
     except Exception as error:
         return {"status": "failed", "reason": f"{type(error).__name__}: {error}", "retry": True}
 

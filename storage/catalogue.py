@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from storage.files import Folder
 
-Status = Literal["pending", "done", "skipped", "failed", "truncated"]
+Status = Literal["pending", "done", "skipped", "failed", "truncated", "unreachable"]
 
 _COMPACT_ABOVE_SEGMENTS = 8
 
@@ -45,7 +45,7 @@ class Entry(NamedTuple):
 
     @property
     def has_failed(self) -> bool:
-        return self.status in ("failed", "truncated")
+        return self.status in ("failed", "truncated", "unreachable")
 
     def has_failed_at(self, versions: Iterable[str | None]) -> bool:
         return set(versions) <= set((self.attempted or "").split())

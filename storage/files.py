@@ -14,10 +14,7 @@ from typing import Any
 import fsspec
 import pyarrow as pa
 import pyarrow.parquet as pq
-from botocore.exceptions import BotoCoreError
 from fsspec.implementations.local import LocalFileSystem
-
-ACCESS_ERRORS = (OSError, BotoCoreError)
 
 _ABANDONED_AFTER_S = 24 * 3600
 _CREDENTIALS = re.compile(r"://[^/]*:.*@|\?.*=")
@@ -27,6 +24,14 @@ class StoreError(Exception):
     """A location cannot be read or written."""
 
 
+def access_errors() -> tuple[type[Exception], ...]:
+    """A function, so that an `except` clause imports these only when something has gone wrong."""
+    from aiohttp import ClientError
+    from botocore.exceptions import BotoCoreError
+
+    return OSError, BotoCoreError, ClientError
+
+
 @contextmanager
 def accessing(what: str) -> Iterator[None]:
     """Words any failure of a disk or an object store, but for a missing file."""
@@ -34,7 +39,7 @@ def accessing(what: str) -> Iterator[None]:
         yield
     except FileNotFoundError:
         raise
-    except ACCESS_ERRORS as error:
+    except access_errors() as error:
         raise StoreError(f"Cannot {what}: {cause(error)}") from error
 
 
@@ -122,7 +127,7 @@ class Folder:
                 self._publish_on_disk(Path(self.path(name)), data, replace)
             else:
                 self._upload(name, bytes(data), replace)
-        except ACCESS_ERRORS as error:
+        except access_errors() as error:
             raise StoreError(f"Cannot write {name} in {self.address}: {cause(error)}") from error
 
     def publish_json(self, name: str, value: Any, *, replace: bool = False) -> None:
@@ -154,7 +159,9 @@ class Folder:
             yield
         except FileNotFoundError:
             raise
-        except (*ACCESS_ERRORS, ValueError) as error:
+        except ValueError as error:
+            raise StoreError(f"{self.address}/{name} is damaged: {error}") from error
+        except access_errors() as error:
             raise StoreError(f"{self.address}/{name} is damaged or unreadable: {error}") from error
 
     def _upload(self, name: str, data: bytes, replace: bool) -> None:

@@ -11,7 +11,7 @@ from motionmill.cluster.choice import Choice
 from motionmill.results import Evaluation
 from pipeline import batch, prediction, service, training
 from pipeline.errors import UsageError, some
-from pipeline.inputs import source_of
+from pipeline.inputs import list_videos
 from pipeline.model import Model
 from pipeline.planner import make_plan
 from pipeline.samples import WaitingError
@@ -101,16 +101,22 @@ def untrained() -> list[str]:
 
 def prepare() -> list[str]:
     workspace, names = _workspace(), []
-    labels, source = _variable("LABELS"), source_of(_variable("VIDEOS"))
+    store, labels = workspace.store.require(), _variable("LABELS")
+    listing = list_videos(_variable("VIDEOS"), workspace.settings.inputs, store.address)
     for settings in workspace.settings.candidates():
-        model, left_out = training.prepare(workspace.store.require(), labels, settings, source)
+        model, left_out = training.prepare(store, labels, settings, listing.source, listing)
         _warn("Left out", left_out)
         names.append(model.name)
     return names
 
 
 def select() -> list[str]:
-    for name in (names := prepare()):
+    try:
+        names = prepare()
+    except WaitingError as error:
+        log.warning("%s", error)
+        return []
+    for name in names:
         training.select(Model(_workspace().store, name))
     return names
 
@@ -147,7 +153,8 @@ def predict() -> dict[str, Any] | None:
         extracted = [
             entry
             for entry in whole(made).entries
-            if entry.status == "done" and not entry.has_failed_at(model.versions.values())
+            if entry.status == "done"
+            and (entry.retry or not entry.has_failed_at(model.versions.values()))
         ]
         outcome = run_shard(replace(whole(made), entries=extracted))
         _warn("Failed", failures_among(outcome.others))

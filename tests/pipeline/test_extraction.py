@@ -165,7 +165,8 @@ def test_bad_files_fail_alone_show_in_status_and_wait_for_a_change_or_a_request(
     assert len(extract(dry_run=True, retry_failed=True).planned) == 3
     Path("videos/cut.mkv").write_bytes(whole)
     assert counts(extract()) == (1, 1, 0, 3)
-    extract()
+    encode(Path("videos/nowhere"), drifting(3, seed=2), format="mp4")
+    assert counts(extract()) == (1, 2, 1, 2)
     assert extract(dry_run=True).planned == []
 
 

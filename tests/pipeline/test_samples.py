@@ -140,12 +140,10 @@ def test_a_renamed_subject_keeps_their_side():
     assert [each.split for each in after] == [each.split for each in before]
 
 
-def test_a_subject_who_is_named_late_is_tested_only_if_never_trained_on():
-    labels = [Label(f"{s}-{n}", "xy"[n % 2], f"s{s}") for s in range(9) for n in range(2)]
-    before = split_up([each._replace(subject=None) for each in labels])
-    trained = {f"s{each.video[0]}" for each in before if each.split == "train"}
-    after = sides_of(split_up(labels + grid(14)[18:]))
-    assert {after[subject] for subject in trained} == {"train"}
+def test_subjects_who_are_named_late_are_dealt_afresh():
+    labels = [Label(f"{s}-{n}", "xy"[n % 2], f"s{s}") for s in range(14) for n in range(8)]
+    split_up([each._replace(subject=None) for each in labels])
+    assert Counter(sides_of(split_up(labels)).values()) == {"train": 10, "val": 2, "test": 2}
 
 
 def test_a_new_recording_of_people_on_two_sides_is_only_trained_on():

@@ -96,3 +96,11 @@ def test_outputs_are_counted_in_the_tables_and_not_taken_on_trust(job):
     next(Path(motionmill.open_store().path("motion")).iterdir()).unlink()
     count, fault = steps.count(account["batch"])
     assert (count["done"], count["missing"], "no shard said why" in fault) == (2, 1, True)
+
+
+def test_videos_that_cannot_be_read_are_tried_until_they_can_but_fail_only_the_first_runs(job):
+    for name in "abc":
+        Path(f"videos/{name}.mp4").symlink_to(Path(f"unmounted/{name}.mp4").absolute())
+    runs = [(job.extract(tables=["motion"])["failed"], bool(job.fault)) for _ in range(5)]
+    assert runs == [(3, True)] * 3 + [(3, False)] * 2
+    assert motionmill.status().files == {"done": 3, "unreachable": 3}

@@ -137,3 +137,32 @@ def test_a_killed_training_task_goes_on_from_its_checkpoint(job, first, caplog):
     assert "Training: 1 of 400" not in caplog.messages
     assert caplog.messages[-1] == "Training: 400 of 400"
     assert (steps.evaluate(name)["accuracy"], checkpoint.exists()) == (1, False)
+
+
+def test_a_model_that_knew_no_subjects_is_not_compared_on_people_whom_it_saw(job, first):
+    pd.read_csv("labels.csv").drop(columns="subject").assign(
+        split=["train", "test"] * 3 + ["test", "train"] * 4
+    ).to_csv("nameless.csv")
+    motionmill.promote(motionmill.train("nameless.csv", settings=QUICK_TRAINING).model)
+    job.label(rows(ACTIVITIES))
+    assert "no validation sample" in job.retrain()["reason"]
+
+
+def test_a_split_column_without_val_lends_the_gate_some_training_subjects(job, first):
+    labels = pd.read_csv("labels.csv")
+    [tested] = actors_in("test")
+    labels["split"] = ["test" if actor == tested else "train" for actor in labels["subject"]]
+    labels.to_csv("labels.csv")
+    job.configure({"train.seed": 1})
+    assert "on 2 validation samples" in job.retrain()["reason"]
+    assert motionmill.evaluate().subjects == [str(tested)]
+
+
+def test_a_labelled_video_that_came_after_the_plan_holds_nothing_up(
+    job, first, extracted, monkeypatch
+):
+    monkeypatch.setenv("MOTIONMILL_VIDEOS", str(shutil.copytree(extracted / "videos", "videos")))
+    job.extract()
+    person_clip(Path("videos/late.mp4"), "squat", actor=50)
+    job.label([*rows(ACTIVITIES), ("late.mp4", "squat", "50")])
+    assert steps.untrained() == steps.select() != []
