@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, ClassVar, Generic, TypeVar
 
 import numpy as np
@@ -42,6 +42,7 @@ class Frame:
     image: Image
     picture_size_px: tuple[int, int]  # width and height before shrinking to the working size
     previous: "Frame | None" = None  # the frame analysed before this one; goes back one step
+    shared: dict[Any, Any] = field(default_factory=dict)  # work that several extractors need
 
     def scale_from(self, image: Image) -> Floats:
         """What turns x and y in `image`, a resized copy of this frame, into picture pixels."""

@@ -1,0 +1,27 @@
+"""Compiles hot loops with Numba, once. Import it only where an extractor starts."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Sums keep their order, so that vector and scalar code agree to the bit.
+_FLAGS: dict[str, Any] = {"fastmath": {"contract", "nnan", "nsz"}, "error_model": "numpy"}
+
+
+def compiled(function: Function) -> Function:
+    """Cached beside the source, or else in the user's cache folder.
+
+    The cache watches one file, so compiled functions must not call those of another module.
+    """
+    try:
+        return cast(Function, numba.njit(cache=True, **_FLAGS)(function))
+    except RuntimeError:  # neither can be written to
+        return cast(Function, numba.njit(**_FLAGS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """For the helpers of compiled functions, which then vectorise as one loop."""
+    return cast(Function, numba.njit(forceinline=True, **_FLAGS)(function))
