@@ -1,11 +1,16 @@
 """The table `trajectories`."""
 
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
 from features.contract import Frame, FrameExtractor, Row, column
+from features.trajectories.layout import PATCH_PX
 from features.trajectories.options import TrajectoryOptions
+
+if TYPE_CHECKING:
+    from features.trajectories.tracker import Tracker
 
 _PATH, _HISTOGRAM = pa.list_(pa.int16()), pa.list_(pa.uint8())
 WHEN_WHERE_WHO = (
@@ -43,10 +48,15 @@ class Trajectories(FrameExtractor[TrajectoryOptions]):
     )
 
     def start(self) -> None:
-        from features.trajectories.tracker import Tracker
-
-        # Nothing is carried, since a trajectory under way would need its frames.
-        self._tracker = Tracker(self.options)
+        # Nothing is carried from part to part: a trajectory under way would need its frames.
+        self._tracker: Tracker | None = None
 
     def step(self, frame: Frame, upstream: Mapping[str, Sequence[Row]]) -> list[Row]:
-        return self._tracker.step(frame, upstream["pose"])
+        from features.trajectories.people import boxes
+        from features.trajectories.tracker import Tracker
+
+        if self._tracker and self._tracker.reaches(frame):
+            return self._tracker.step(frame, boxes(upstream["pose"]))
+        if min(frame.image.shape[:2]) >= PATCH_PX:
+            self._tracker = Tracker(self.options, frame, boxes(upstream["pose"]))
+        return []

@@ -1,5 +1,6 @@
 """The camera's motion between two frames, as a homography in the pixels of one flow."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import cv2
@@ -13,10 +14,13 @@ _MIN_MATCHES, _MIN_INLIERS = 50, 25
 f32 = np.float32
 
 
-def estimate(strengths: Floats, flow: Floats, people: Floats, tolerance_px: float) -> Floats | None:
+def estimate(
+    strengths: Floats, flow: Floats, people: Sequence[Sequence[float]], tolerance_px: float
+) -> Floats | None:
     """From the strongest corners outside the boxes of `people`; None if they are too few."""
     background = strengths.copy()
-    for left, top, right, bottom in people.clip(0, max(flow.shape)).astype(int):
+    for box in people:
+        left, top, right, bottom = (max(round(edge), 0) for edge in box)
         background[top:bottom, left:right] = 0
     peaks = _peaks(background)
     if len(peaks) > _MAX_CORNERS:
@@ -26,7 +30,7 @@ def estimate(strengths: Floats, flow: Floats, people: Floats, tolerance_px: floa
     ys, xs = np.divmod(peaks, flow.shape[2])
     corners = np.column_stack([xs, ys]).astype(f32)
     moved = corners + flow[:, ys, xs].T
-    homography, inliers = cv2.findHomography(corners, moved, cv2.RANSAC, tolerance_px)
+    homography, inliers = cv2.findHomography(corners, moved, cv2.USAC_FAST, tolerance_px)
     return None if homography is None or inliers.sum() <= _MIN_INLIERS else np.asarray(homography)
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from features.compiled import compiled
 from features.contract import Floats, Image
 
-GONE = -1.0  # the x of a point that has left the picture
+_GONE = -1.0  # the x of a point that has left the picture
 _QUALITY = 0.001  # of the picture's greatest cornerness
 f32 = np.float32
 
@@ -65,21 +65,21 @@ def advance(
     points: Floats,
     flow: Floats,
     steadied: Floats,
-    shape: tuple[int, int],
-    taken: NDArray[np.bool_],
+    height: int,
+    width: int,
     spacing_px: int,
+    taken: NDArray[np.bool_],
 ) -> Floats:
     """Each point's next x and y, then its step without the camera's. Marks the cells it reaches.
 
-    The flows may be coarser than the points' image, whose `shape` is given.
+    The flows may be coarser than the points' image, whose size is given.
     """
-    height, width = f32(shape[0]), f32(shape[1])
-    growth_x, growth_y = width / f32(flow.shape[2]), height / f32(flow.shape[1])
-    moved = np.empty_like(points)
+    growth_x, growth_y = f32(width / flow.shape[2]), f32(height / flow.shape[1])
+    moved = np.zeros_like(points)
     for at in range(len(points)):
         x, y = points[at, 0], points[at, 1]
-        moved[at, 0], moved[at, 1], moved[at, 2], moved[at, 3] = GONE, 0, 0, 0
-        if x == GONE:
+        moved[at, 0] = _GONE
+        if x == _GONE:
             continue
         column = min(int((x + f32(0.5)) / growth_x), flow.shape[2] - 1)
         row = min(int((y + f32(0.5)) / growth_y), flow.shape[1] - 1)
@@ -90,32 +90,3 @@ def advance(
             moved[at, 3] = steadied[1, row, column] * growth_y
             taken[int(y / f32(spacing_px)), int(x / f32(spacing_px))] = True
     return moved
-
-
-@compiled
-def worth_keeping(paths: Floats, scale: float, paces: Floats) -> NDArray[np.intp]:
-    """Which of `paths` (frames, points, 4) are not still, wild, a jump, or the camera's doing.
-
-    `paces` says how many of a trajectory's steps each frame lasted.
-    """
-    frames, kept = len(paths), np.zeros(paths.shape[1], np.bool_)
-    for at in range(len(kept)):
-        path = paths[:, at]
-        if path[-1, 0] == GONE:
-            continue
-        own_px = 0.0
-        for frame in range(1, frames):
-            own_px = max(
-                own_px, (path[frame, 2] ** 2 + path[frame, 3] ** 2) / paces[frame - 1] ** 2
-            )
-        if np.sqrt(own_px) * scale <= 1:
-            continue
-        length_px = longest_px = 0.0
-        for frame in range(1, frames):
-            dx, dy = path[frame, 0] - path[frame - 1, 0], path[frame, 1] - path[frame - 1, 1]
-            step_px = scale * np.sqrt(dx * dx + dy * dy)
-            length_px, longest_px = length_px + step_px, max(longest_px, step_px)
-        spread_px = scale * max(path[:, 0].std(), path[:, 1].std())
-        is_jump = longest_px > 20 and longest_px > 0.7 * length_px
-        kept[at] = np.sqrt(3) <= spread_px <= 50 and not is_jump
-    return np.flatnonzero(kept)

@@ -7,20 +7,30 @@ import numpy as np
 from features.contract import Floats, Image
 from features.trajectories import points
 from features.trajectories.histograms import Histograms
-from features.trajectories.layout import HISTOGRAM_BINS, TIME_CELLS
 from features.trajectories.options import TrajectoryOptions
+from features.trajectories.paths import survivors
 
 
 class Scale:
     """Every frame starts a cohort of points, which end together. The oldest comes first."""
 
-    def __init__(self, factor: float, shape: tuple[int, ...], options: TrajectoryOptions) -> None:
+    def __init__(
+        self,
+        factor: float,
+        grey: Image,
+        picture_size_px: tuple[int, int],
+        options: TrajectoryOptions,
+    ) -> None:
         self.factor = factor
-        self.shape = shape[0], shape[1]
+        self._shape = height, width = grey.shape
         self._options = options
+        growth = [picture_size_px[0] / width, picture_size_px[1] / height]
+        self._growth = np.array(2 * growth, np.float32)
+        self._half_pixel = np.array([*growth, 0, 0], np.float32) / 2
         self._cohorts: deque[list[Floats]] = deque()  # their points in each frame so far
         self._histograms: deque[Histograms] = deque()  # of each frame since the oldest began
-        self._taken = np.zeros([side // options.spacing_px + 1 for side in shape], np.bool_)
+        self._cells = height // options.spacing_px + 1, width // options.spacing_px + 1
+        self._taken = np.zeros(self._cells, np.bool_)
 
     def start_cohort(self, strengths: Floats) -> None:
         self._cohorts.append([points.sample(strengths, self._taken, self._options.spacing_px)])
@@ -30,29 +40,24 @@ class Scale:
     ) -> None:
         """Move every point. The `ending` oldest cohorts leave their cells free for new ones."""
         self._histograms.append(Histograms(before, steadied, pace, self._options.block_px))
-        spacing_px = self._options.spacing_px
+        self._taken, ignored = np.zeros((2, *self._cells), np.bool_)
+        motion = flow, steadied, *self._shape, self._options.spacing_px
         for number, cohort in enumerate(self._cohorts):
-            if number in (0, ending):
-                self._taken[:] = False
-            cohort.append(
-                points.advance(cohort[-1], flow, steadied, self.shape, self._taken, spacing_px)
-            )
-        if ending == len(self._cohorts):
-            self._taken[:] = False
+            taken = ignored if number < ending else self._taken
+            cohort.append(points.advance(cohort[-1], *motion, taken))
 
-    def oldest_paths(self, paces: Floats) -> Floats:
-        """Those that survive pruning, as (frames, points, 4): see `points.advance`."""
+    def oldest_paths(self, clocks: Floats) -> Floats:
+        """Those that survive pruning."""
         paths = np.array(self._cohorts[0])
-        return paths[:, points.worth_keeping(paths, self.factor, paces)]
+        return paths.take(survivors(paths, self.factor, clocks), axis=1)
 
-    def describe(self, paths: Floats, weights: Floats) -> Floats:
-        """(points, time cells, 4 cells, bins), given each frame's weight in each time cell."""
-        totals = np.zeros((paths.shape[1], TIME_CELLS, 4, sum(HISTOGRAM_BINS.values())), np.float32)
-        if len(totals):
-            frames = zip(self._histograms, np.ascontiguousarray(paths[:-1]), weights, strict=True)
-            for histograms, places, weight in frames:
-                histograms.add_to(totals, places, weight)
-        return totals
+    def describe(self, paths: Floats, weights: Floats, totals: Floats) -> None:
+        """Add up each frame's histograms along `paths`, with its weight in each time cell."""
+        for histograms, places, weight in zip(self._histograms, paths[:-1], weights, strict=True):
+            histograms.add_to(totals, places, weight)
+
+    def in_picture(self, paths: Floats) -> Floats:
+        return paths * self._growth + self._half_pixel
 
     def drop_oldest(self) -> None:
         self._cohorts.popleft()

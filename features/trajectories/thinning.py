@@ -1,9 +1,7 @@
 """Holds a stream of rows to a rate."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
-
-import numpy as np
-from numpy.typing import NDArray
 
 _GOLDEN = (5**0.5 - 1) / 2
 
@@ -17,7 +15,7 @@ class Thinning:
         self._credit = 0.0
         self._phase = 0.5
 
-    def choose(self, counts: Sequence[int], time_s: float) -> list[NDArray[np.intp]]:
+    def choose(self, counts: Sequence[int], time_s: float) -> list[list[int]]:
         """Which members of each group to keep: evenly spaced, as if the groups were one."""
         total = allowed = sum(counts)
         if self._per_s:
@@ -27,7 +25,10 @@ class Thinning:
             self._credit -= allowed
         # A shifting phase, or small groups at the ends would always be passed over.
         self._phase = (self._phase + _GOLDEN) % 1
-        chosen = (np.arange(allowed) * total + int(self._phase * total)) // max(allowed, 1)
-        starts = np.cumsum([0, *counts])
-        cuts = np.searchsorted(chosen, starts)
-        return [chosen[cuts[at] : cuts[at + 1]] - starts[at] for at in range(len(counts))]
+        shift, chosen, start = int(self._phase * total), [], 0
+        picks = [(number * total + shift) // allowed for number in range(allowed)]
+        for count in counts:
+            members = picks[bisect_left(picks, start) : bisect_left(picks, start + count)]
+            chosen.append([member - start for member in members])
+            start += count
+        return chosen
