@@ -9,13 +9,16 @@ import numpy as np
 from features.compiled import compiled
 from features.contract import Floats, Image
 
-_MAX_CORNERS = 1000
 _MIN_MATCHES, _MIN_INLIERS = 50, 25
 f32 = np.float32
 
 
 def estimate(
-    strengths: Floats, flow: Floats, people: Sequence[Sequence[float]], tolerance_px: float
+    strengths: Floats,
+    flow: Floats,
+    people: Sequence[Sequence[float]],
+    max_corners: int,
+    tolerance_px: float,
 ) -> Floats | None:
     """From the strongest corners outside the boxes of `people`; None if they are too few."""
     background = strengths.copy()
@@ -23,8 +26,8 @@ def estimate(
         left, top, right, bottom = (max(round(edge), 0) for edge in box)
         background[top:bottom, left:right] = 0
     peaks = _peaks(background)
-    if len(peaks) > _MAX_CORNERS:
-        peaks = peaks[np.argsort(-background.ravel()[peaks], kind="stable")[:_MAX_CORNERS]]
+    if len(peaks) > max_corners:
+        peaks = peaks[np.argsort(-background.ravel()[peaks], kind="stable")[:max_corners]]
     if len(peaks) <= _MIN_MATCHES:
         return None
     ys, xs = np.divmod(peaks, flow.shape[2])

@@ -21,6 +21,12 @@ class TrajectoryOptions(FlowOptions):
         description="`subtract`: take the camera's motion from the flow. "
         "`warp`: undo it in the frame and compute flow again. `fixed`: assume none",
     )
+    corners: int = Field(
+        200, gt=50, description="How many of the strongest show the camera's motion"
+    )
+    confirm_motion: bool = Field(
+        True, description="Drop points whose images the camera's motion explains as well as flow"
+    )
     block_px: int = Field(4, ge=1, description="Patches snap to a grid this fine: 1, 2, 4, 8 or 16")
     max_rows_per_s: float = Field(
         300, ge=0, description="Beyond this, rows are sampled evenly; 0 keeps all"

@@ -6,12 +6,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from features.compiled import compiled, inlined
-from features.contract import Floats
+from features.contract import Floats, Image
 
 # In pixels at the working size.
 _MIN_SPREAD_PX, _MAX_SPREAD_PX = 3**0.5, 50
 _JUMP_PX, _JUMP_SHARE = 20, 0.7
-_MIN_OWN_STEP_PX = 1
+MIN_OWN_STEP_PX = 1
+
+_WINDOW_PX = 7
+_CLEARLY = 2
+_CAMERA_ERROR = 0.4  # of the least step that counts
+_NOISE_LEVELS = 3  # of 255
 
 
 @compiled
@@ -28,12 +33,62 @@ def survivors(paths: Floats, scale: float, clocks: Floats) -> NDArray[np.intp]:
             square = paths[frame, at, 2] ** 2 + paths[frame, at, 3] ** 2
             own_squares[at] = max(own_squares[at], square * to_step)
     for at in range(len(kept)):
-        if paths[-1, at, 0] >= 0 and own_squares[at] > _MIN_OWN_STEP_PX**2:
+        if paths[-1, at, 0] >= 0 and own_squares[at] > MIN_OWN_STEP_PX**2:
             length, longest = _lengths(paths, at)
             spread_px = scale * max(_moments(paths, at, 0)[1], _moments(paths, at, 1)[1])
             is_jump = scale * longest > _JUMP_PX and longest > _JUMP_SHARE * length
             kept[at] = _MIN_SPREAD_PX <= spread_px <= _MAX_SPREAD_PX and not is_jump
     return np.flatnonzero(kept)
+
+
+@compiled
+def confirm(
+    paths: Floats, frame: int, before: Image, after: Image, min_step: float, confirmed: Any
+) -> int:
+    """Mark the paths whose own step into `frame` fits the images clearly better than none.
+
+    Along edges, on blank walls and in noise, flow is a guess, which a pan turns into false motion.
+    Returns how many paths are still in doubt.
+    """
+    for at in range(len(confirmed)):
+        x, y, own_x, own_y = (
+            paths[frame, at, 0],
+            paths[frame, at, 1],
+            paths[frame, at, 2],
+            paths[frame, at, 3],
+        )
+        if not confirmed[at] and own_x**2 + own_y**2 > min_step**2:
+            from_x, from_y = paths[frame - 1, at, 0], paths[frame - 1, at, 1]
+            moved = _mismatch(before, after, from_x, from_y, x, y)
+            stayed = _mismatch(before, after, from_x, from_y, x - own_x, y - own_y)
+            excess = stayed - _CLEARLY * moved - _NOISE_LEVELS**2
+            if moved >= 0 and excess > 0:
+                # What an error in the camera's motion would give, from the cost of a whole pixel.
+                column, row = round(from_x), round(from_y)
+                across = _mismatch(before, before, column, row, column + 1, row)
+                down = _mismatch(before, before, column, row, column, row + 1)
+                confirmed[at] = excess > (across + down) * (_CAMERA_ERROR * min_step) ** 2
+    return len(confirmed) - int(confirmed.sum())
+
+
+@inlined
+def _mismatch(before: Image, after: Image, x: float, y: float, to_x: float, to_y: float) -> float:
+    """The mean squared difference between two small windows, or -1 if either is cut off."""
+    left, top = round(x) - _WINDOW_PX // 2, round(y) - _WINDOW_PX // 2
+    to_x, to_y = to_x + left - x, to_y + top - y
+    height, width = before.shape
+    if min(left, top, to_x, to_y) < 0:
+        return -1.0
+    if max(left, to_x) + _WINDOW_PX >= width or max(top, to_y) + _WINDOW_PX >= height:
+        return -1.0
+    across, down, total = to_x % 1, to_y % 1, 0.0
+    for row in range(_WINDOW_PX):
+        for column in range(_WINDOW_PX):
+            i, j = int(to_y) + row, int(to_x) + column
+            upper = after[i, j] * (1 - across) + after[i, j + 1] * across
+            lower = after[i + 1, j] * (1 - across) + after[i + 1, j + 1] * across
+            total += (upper + down * (lower - upper) - before[top + row, left + column]) ** 2
+    return total / _WINDOW_PX**2
 
 
 @compiled

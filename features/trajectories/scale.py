@@ -1,6 +1,7 @@
 """Follows points at one scale."""
 
 from collections import deque
+from itertools import pairwise
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from features.contract import Floats, Image
 from features.trajectories import points
 from features.trajectories.histograms import Histograms
 from features.trajectories.options import TrajectoryOptions
-from features.trajectories.paths import survivors
+from features.trajectories.paths import MIN_OWN_STEP_PX, confirm, survivors
 
 
 class Scale:
@@ -29,6 +30,7 @@ class Scale:
         self._half_pixel = np.array([*growth, 0, 0], np.float32) / 2
         self._cohorts: deque[list[Floats]] = deque()  # their points in each frame so far
         self._histograms: deque[Histograms] = deque()  # of each frame since the oldest began
+        self._greys = deque([grey])  # likewise
         self._cells = height // options.spacing_px + 1, width // options.spacing_px + 1
         self._taken = np.zeros(self._cells, np.bool_)
 
@@ -36,10 +38,11 @@ class Scale:
         self._cohorts.append([points.sample(strengths, self._taken, self._options.spacing_px)])
 
     def advance(
-        self, before: Image, flow: Floats, steadied: Floats, pace: float, ending: int
+        self, grey: Image, flow: Floats, steadied: Floats, pace: float, ending: int
     ) -> None:
         """Move every point. The `ending` oldest cohorts leave their cells free for new ones."""
-        self._histograms.append(Histograms(before, steadied, pace, self._options.block_px))
+        self._histograms.append(Histograms(self._greys[-1], steadied, pace, self._options.block_px))
+        self._greys.append(grey)
         self._taken, ignored = np.zeros((2, *self._cells), np.bool_)
         motion = flow, steadied, *self._shape, self._options.spacing_px
         for number, cohort in enumerate(self._cohorts):
@@ -49,7 +52,15 @@ class Scale:
     def oldest_paths(self, clocks: Floats) -> Floats:
         """Those that survive pruning."""
         paths = np.array(self._cohorts[0])
-        return paths.take(survivors(paths, self.factor, clocks), axis=1)
+        paths = paths.take(survivors(paths, self.factor, clocks), axis=1)
+        if not self._options.confirm_motion:
+            return paths
+        confirmed = np.zeros(paths.shape[1], np.bool_)
+        for frame, (before, after) in enumerate(pairwise(self._greys), 1):
+            min_step = MIN_OWN_STEP_PX * (clocks[frame] - clocks[frame - 1]) / self.factor
+            if not confirm(paths, frame, before, after, min_step, confirmed):
+                break
+        return paths.compress(confirmed, axis=1)
 
     def describe(self, paths: Floats, weights: Floats, totals: Floats) -> None:
         """Add up each frame's histograms along `paths`, with its weight in each time cell."""
@@ -62,3 +73,4 @@ class Scale:
     def drop_oldest(self) -> None:
         self._cohorts.popleft()
         self._histograms.popleft()
+        self._greys.popleft()

@@ -68,7 +68,7 @@ class Tracker:
         levels = [max(level, self._finest) for level in range(len(self._scales))]
         flows = {level: after.flow_from(before, level, self._options) for level in levels}
         steadied = self._without_camera(flows, before, frame)
-        for scale, grey, level in zip(self._scales, before.greys, levels, strict=False):
+        for scale, grey, level in zip(self._scales, after.greys, levels, strict=False):
             scale.advance(grey, flows[level], steadied[level], pace, ending)
 
     def _without_camera(
@@ -80,7 +80,8 @@ class Tracker:
         x, y = frame.scale_from(before.greys[self._finest])
         boxes = self._moments[-1].boxes.values()
         people = [(left / x, top / y, right / x, bottom / y) for left, top, right, bottom in boxes]
-        motion = camera.estimate(self._strengths, finest, people, SCALE_STEP**-self._finest)
+        one_px = SCALE_STEP**-self._finest
+        motion = camera.estimate(self._strengths, finest, people, self._options.corners, one_px)
         if motion is None:
             return flows
         if self._options.camera == "subtract":
