@@ -1,7 +1,7 @@
 """`trajectories` at its defaults beside Wang and Schmid's program, whose path is given.
 
 The frames that motionmill would analyse are resized into an uncompressed video, which both read.
-Each side's time includes decoding it and formatting the rows, and neither's includes finding people.
+Each side's time includes decoding it and writing the rows, but not finding people.
 """
 
 import resource

@@ -2,31 +2,18 @@
 
 from collections.abc import Mapping
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-from numpy.typing import NDArray
 from pydantic import Field
 
-from features.contract import Floats, Options, TableExtractor, column, per_frame
+from features.contract import Floats, TableExtractor, column, per_frame
 from features.pose import TRACK
-from features.skeleton import (
-    COCO_IN_BLAZEPOSE,
-    HIPS,
-    NECK,
-    OPENPOSE_18,
-    OPENPOSE_EDGES,
-    SHOULDERS,
-    at_times,
-    bridge,
-    coco_to_openpose,
-)
+from features.pose.tracks import Body, JointOptions, derive_by_track, running_median
+from features.skeleton import OPENPOSE_18, OPENPOSE_EDGES, SHOULDERS, at_times, torso
 
 _PAIRS = np.array(list(combinations(range(len(OPENPOSE_18)), 2)))
 _LIMBS = np.array([*OPENPOSE_EDGES, (2, 16), (5, 17)])
-_GAP_S = 1.0  # the longest spell of doubt to bridge
 
 NAMES = [
     "progress",
@@ -51,13 +38,8 @@ _MEANINGS = {
 def body_scale(times_s: Floats, joints: Floats, window_s: float) -> Floats:
     """The running median of shoulder width, floored because it collapses in profile."""
     shoulders = np.linalg.norm(np.subtract(*joints[:, SHOULDERS].swapaxes(0, 1)), axis=-1)
-    sizes = np.column_stack([shoulders, np.linalg.norm(_torso(joints), axis=-1) / 4])
-    # Windows stay inside the track, so a clip shorter than one has a single median.
-    starts_s = np.arange(times_s[0], max(times_s[-1] - window_s, times_s[0]) + 1e-9)
-    windows = np.searchsorted(times_s, np.column_stack([starts_s, starts_s + window_s]))
-    filled = windows[:, 0] < windows[:, 1]
-    medians = [np.median(sizes[start:end], axis=0).max() for start, end in windows[filled]]
-    return np.asarray(np.interp(times_s, starts_s[filled] + window_s / 2, medians)).clip(1e-9)
+    sizes = np.column_stack([shoulders, np.linalg.norm(torso(joints), axis=-1) / 4])
+    return running_median(times_s, sizes, window_s)
 
 
 def shape_features(joints: Floats, scale: Floats) -> Floats:
@@ -65,8 +47,8 @@ def shape_features(joints: Floats, scale: Floats) -> Floats:
     points = joints[..., 0] + 1j * joints[..., 1]
     distances = np.abs(points[:, _PAIRS[:, 0]] - points[:, _PAIRS[:, 1]]) / scale[:, None]
     limbs = points[:, _LIMBS[:, 1]] - points[:, _LIMBS[:, 0]]
-    torso = _torso(points)
-    references = np.column_stack([np.ones_like(torso), np.full_like(torso, 1j), torso])
+    spine = torso(points)
+    references = np.column_stack([np.ones_like(spine), np.full_like(spine, 1j), spine])
     turns = limbs[:, :, None] * references[:, None, :].conj()
     angles = np.where(turns == 0, 0, np.abs(np.angle(turns)))
     return np.hstack([distances, angles.reshape(len(joints), -1)])
@@ -79,14 +61,8 @@ def rate_of_change(times_s: Floats, values: Floats, over_s: float) -> Floats:
     return np.asarray(change / np.maximum(times_s - earlier_s, 1e-9)[:, None])
 
 
-def _torso(joints: NDArray[Any]) -> NDArray[Any]:
-    return np.asarray(joints[:, HIPS].mean(axis=1) - joints[:, NECK])
-
-
-class PoseFeatureOptions(Options):
-    min_confidence: float = Field(0.3, ge=0, le=1, description="Interpolate joints below this")
+class PoseFeatureOptions(JointOptions):
     difference_s: float = Field(0.1, gt=0, le=5, description="Time over which rates are taken")
-    scale_window_s: float = Field(10, ge=1, description="Of the median shoulder width")
 
 
 class PoseFeatures(TableExtractor[PoseFeatureOptions]):
@@ -101,38 +77,25 @@ class PoseFeatures(TableExtractor[PoseFeatureOptions]):
     )
 
     def derive(self, upstream: Mapping[str, pa.Table]) -> pa.Table:
-        pose = upstream["pose"]
-        # The last moments of the part before come first, so that rates run on across the cut.
-        earlier = pa.Table.from_pylist(self.carry or [], pose.schema)
-        rows = pa.concat_tables([earlier, pose])
-        times_s, tracks = rows["time_s"].to_numpy(), rows["track"].fill_null(-1).to_numpy()
-        recent = np.searchsorted(times_s, times_s[-1] - 2 * self.options.difference_s)
-        self.carry = rows[max(0, recent - 1) :].to_pylist()
-
-        values = np.zeros((len(NAMES), len(rows)), np.float32)
-        for track in np.unique(tracks[tracks >= 0]):
-            members = np.flatnonzero(tracks == track)
-            values[:, members] = self._of_track(rows.take(members), members).T
-
-        nobody = tracks[len(earlier) :] < 0
-        features = [pa.array(feature, mask=nobody) for feature in values[:, len(earlier) :]]
+        pose, options = upstream["pose"], self.options
+        look_back_s = 2 * options.difference_s
+        values, nobody, self.carry = derive_by_track(
+            self._of_track, len(NAMES), pose, self.carry, look_back_s, options.min_confidence
+        )
+        features = [pa.array(feature, mask=nobody) for feature in values.T]
         return pa.table(
             [pose["frame"], pose["time_s"], pose["track"], *features], self.schema.names
         )
 
-    def _of_track(self, rows: pa.Table, positions: NDArray[np.intp]) -> Floats:
-        times_s = rows["time_s"].to_numpy()
-        lists = [pc.list_flatten(rows[name]).to_numpy() for name in ("x_px", "y_px", "confidence")]
-        blazepose = np.column_stack(lists).astype(float).reshape(len(rows), -1, 3)
-        body = coco_to_openpose(blazepose[:, COCO_IN_BLAZEPOSE])
-        joints = bridge(times_s, body[..., :2], body[..., 2] >= self.options.min_confidence, _GAP_S)
+    def _of_track(self, body: Body) -> Floats:
+        times_s, joints, runs = body
         scale = body_scale(times_s, joints, self.options.scale_window_s)
 
         rates = []
         over_s = self.options.difference_s
-        for run in np.split(np.arange(len(rows)), np.flatnonzero(np.diff(positions) > 1) + 1):
+        for run in runs:
             velocity = rate_of_change(times_s[run], joints[run].reshape(len(run), -1), over_s)
             acceleration = rate_of_change(times_s[run], velocity, over_s)
             rates.append(np.hstack([velocity, acceleration]) / scale[run, None])
-        progress = np.arange(len(rows)) / len(rows)
+        progress = np.arange(len(joints)) / len(joints)
         return np.column_stack([progress, shape_features(joints, scale), np.vstack(rates)])

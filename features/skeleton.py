@@ -1,6 +1,7 @@
 """Joint layouts, and repairs to sequences of joints. Arrays are (frames, joints, coordinates)."""
 
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +26,11 @@ _COCO_IN_OPENPOSE_ORDER = [0, 6, 8, 10, 5, 7, 9, 12, 14, 16, 11, 13, 15, 2, 1, 4
 def coco_to_openpose(joints: Floats) -> Floats:
     neck = joints[:, 5:7].mean(axis=1)
     return np.insert(joints[:, _COCO_IN_OPENPOSE_ORDER], NECK, neck, axis=1)
+
+
+def torso(joints: NDArray[Any]) -> NDArray[Any]:
+    """From the neck to the middle of the hips, of OpenPose-18 joints."""
+    return np.asarray(joints[:, HIPS].mean(axis=1) - joints[:, NECK])
 
 
 def bridge(times_s: Floats, joints: Floats, sure: NDArray[np.bool_], max_gap_s: float) -> Floats:

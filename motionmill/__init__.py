@@ -23,11 +23,14 @@ if TYPE_CHECKING:
     from motionmill.reader import StoreReader, open_store
     from motionmill.results import Evaluation, Extraction, Run, Service, Status
     from pipeline.errors import UsageError
+    from recognition.encoding import Codebook, FisherVectors
     from recognition.selection import LassoRFE
 
 __all__ = [
+    "Codebook",
     "Evaluation",
     "Extraction",
+    "FisherVectors",
     "LassoRFE",
     "Run",
     "Service",
@@ -55,6 +58,7 @@ _HOMES = (
     "motionmill.reader",
     "motionmill.api",
     "recognition.selection",
+    "recognition.encoding",
 )
 
 claim_own_packages()

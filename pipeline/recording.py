@@ -1,6 +1,5 @@
 """Computes and publishes what one recording lacks, a part at a time, on one decode."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import asdict
@@ -142,7 +141,7 @@ def _stream(
         fresh[table].clear()
 
     for frame in frames:
-        upstream = {table: rows[frame.index] for table, rows in replayed.items()}
+        upstream = {table: rows(frame.index) for table, rows in replayed.items()}
         for table, extractor in extractors.items():
             upstream[table] = extractor.step(frame, upstream)
             fresh[table] += upstream[table]
@@ -154,8 +153,7 @@ def _stream(
     return {table: pa.concat_tables(tables) for table, tables in batches.items()}
 
 
-def _by_frame(table: pa.Table) -> defaultdict[int, list[Row]]:
-    rows = defaultdict(list)
-    for row in table.to_pylist():
-        rows[row["frame"]].append(row)
-    return rows
+def _by_frame(table: pa.Table) -> Callable[[int], list[Row]]:
+    """A frame's rows become Python objects only when asked for: a part may have a great many."""
+    frames = table["frame"].to_numpy()
+    return lambda frame: list(table[slice(*frames.searchsorted([frame, frame + 1]))].to_pylist())

@@ -1,10 +1,16 @@
 """Settings of selection and training. Apart, so that checking them loads no model library."""
 
+from typing import Literal
+
 from pydantic import Field
 
-from features.contract import Options
+from features.contract import Options, Several
 
 TRAINING_VERSION = 1  # raise it when the same samples and settings would give another model
+
+Descriptor = Literal[
+    "shape", "hog", "hof", "mbhx", "mbhy", "tdd_spatial", "tdd_temporal", "distance", "angle"
+]
 
 
 class TrainOptions(Options):
@@ -21,6 +27,15 @@ class TrainOptions(Options):
     epochs: int = Field(50, ge=1, description="Passes over the training part")
     batch_size: int = Field(32, ge=1, description="Samples in a step")
     learning_rate: float = Field(4e-3, gt=0, description="AdamW's peak rate")
+    descriptors: Several[Descriptor] = Field(
+        ("shape", "hog", "hof", "mbhx", "mbhy"),
+        min_length=1,
+        description="What `trajectories` learns from. Also `tdd_spatial`, `tdd_temporal`, "
+        "`distance` and `angle`",
+    )
+    encoding: Literal["fisher", "kmeans"] = Field("fisher", description="Of those descriptors")
+    codebook_size: int = Field(64, ge=1, le=8192, description="Gaussians or centres, for each")
+    svm_cost: float = Field(100, gt=0, description="The linear SVM's C")
 
     @property
     def stored_steps(self) -> int:

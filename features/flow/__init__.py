@@ -1,4 +1,4 @@
-"""Dense optical flow, coarse to fine. A flow is (2, height, width): x, then y, in its own pixels."""
+"""Dense optical flow. A flow is (2, height, width): x, then y, in its own pixels."""
 
 from typing import Literal
 

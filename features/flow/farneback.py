@@ -8,6 +8,7 @@ from functools import cache
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from features.compiled import compiled, inlined
 from features.contract import Floats, Image
@@ -161,7 +162,7 @@ def _normal_equations(
 
 
 @compiled
-def _as_steps(flow: Floats) -> Floats:
+def _as_steps(flow: Floats) -> NDArray[np.int16]:
     values = flow.ravel()
     steps = np.empty(flow.size, np.int16)
     for at in range(flow.size):

@@ -69,6 +69,15 @@ class Pyramid:
         return self._polynomials[level]
 
 
+def flow_into(frame: Frame, shrink: float, options: FlowOptions) -> Floats:
+    """From the frame before, at about `shrink` times less than full size. Zero in the first."""
+    pyramid = Pyramid.of(frame)
+    level = pyramid.level_near(shrink)
+    if frame.previous is None:
+        return np.zeros((2, *pyramid.greys[level].shape), np.float32)
+    return pyramid.flow_from(Pyramid.of(frame.previous), level, options)
+
+
 def _inverse_search(before: Image, after: Image) -> Floats:
     search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
     search.setFinestScale(0)

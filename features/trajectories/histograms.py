@@ -114,7 +114,7 @@ def _count(
             _gradients(pixels, width, starts, y * width + x, xs, ys)
             _vote(xs, ys, f32(1), bins, _HOG)
 
-    pixels, width, plane = flow.ravel(), flow.shape[2], flow[0].size
+    moves, width, plane = flow.ravel(), flow.shape[2], flow[0].size
     growth = grey.shape[1] / width
     side = max(round(block_px / growth), 1)
     area = f32((block_px / side) ** 2)  # that each pixel of flow stands for
@@ -122,17 +122,17 @@ def _count(
     for y in range(side):
         for x in range(side):
             offset = y * width + x
-            _gradients(pixels, width, starts, offset, xs, ys)
+            _gradients(moves, width, starts, offset, xs, ys)
             _vote(xs, ys, f32(area / pace), bins, _MBHX)
-            _gradients(pixels, width, starts, plane + offset, xs, ys)
+            _gradients(moves, width, starts, plane + offset, xs, ys)
             _vote(xs, ys, f32(area / pace), bins, _MBHY)
             for lane in range(len(starts)):
-                xs[lane] = pixels[starts[lane] + u64(offset)]
-                ys[lane] = pixels[starts[lane] + u64(plane + offset)]
+                xs[lane] = moves[starts[lane] + u64(offset)]
+                ys[lane] = moves[starts[lane] + u64(plane + offset)]
             for lane in range(_LANES):
-                moves = f32(xs[lane] ** 2 + ys[lane] ** 2 > f32(_STILL_PX * pace / growth) ** 2)
-                xs[lane], ys[lane] = moves * xs[lane], moves * ys[lane]
-                bins[_STILL, lane] += area - moves * area
+                is_moving = f32(xs[lane] ** 2 + ys[lane] ** 2 > f32(_STILL_PX * pace / growth) ** 2)
+                xs[lane], ys[lane] = is_moving * xs[lane], is_moving * ys[lane]
+                bins[_STILL, lane] += area - is_moving * area
             _vote(xs, ys, f32(area * growth / pace), bins, _HOF)
 
     for lane in range(len(which)):
@@ -161,7 +161,7 @@ def _gradients(pixels: Any, width: int, starts: Any, offset: int, xs: Floats, ys
 
 
 @inlined
-def _vote(xs: Floats, ys: Floats, weight: f32, bins: Floats, first: int) -> None:
+def _vote(xs: Floats, ys: Floats, weight: np.float32, bins: Floats, first: int) -> None:
     """Share each vector's length between the two nearest of eight directions."""
     for lane in range(_LANES):
         x, y = xs[lane], ys[lane]

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field, field_validator
 
 from features.flow import FlowOptions
+from features.trajectories.layout import MAX_DURATION_S
 
 
 class TrajectoryOptions(FlowOptions):
@@ -12,7 +13,10 @@ class TrajectoryOptions(FlowOptions):
         2, ge=1, description="The scale of the finest flow, which finer scales borrow"
     )
     duration_s: float = Field(
-        1, ge=0, le=5, description="How long a point is followed; 0 for 15 analysed frames"
+        1,
+        ge=0,
+        le=MAX_DURATION_S,
+        description="How long a point is followed; 0 for 15 analysed frames",
     )
     scales: int = Field(8, ge=1, description="Most scales, each √2 times coarser than the last")
     spacing_px: int = Field(5, ge=1, le=32, description="Between the points that are followed")

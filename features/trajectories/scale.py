@@ -23,7 +23,7 @@ class Scale:
         options: TrajectoryOptions,
     ) -> None:
         self.factor = factor
-        self._shape = height, width = grey.shape
+        height, width = grey.shape
         self._options = options
         growth = [picture_size_px[0] / width, picture_size_px[1] / height]
         self._growth = np.array(2 * growth, np.float32)
@@ -44,7 +44,7 @@ class Scale:
         self._histograms.append(Histograms(self._greys[-1], steadied, pace, self._options.block_px))
         self._greys.append(grey)
         self._taken, ignored = np.zeros((2, *self._cells), np.bool_)
-        motion = flow, steadied, *self._shape, self._options.spacing_px
+        motion = flow, steadied, grey.shape[0], grey.shape[1], self._options.spacing_px
         for number, cohort in enumerate(self._cohorts):
             taken = ignored if number < ending else self._taken
             cohort.append(points.advance(cohort[-1], *motion, taken))

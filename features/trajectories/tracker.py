@@ -7,6 +7,7 @@ import numpy as np
 
 from features.contract import Floats, Frame, Row
 from features.flow.pyramid import SCALE_STEP, Pyramid
+from features.thinning import Thinning
 from features.trajectories import camera
 from features.trajectories.layout import STEPS
 from features.trajectories.options import TrajectoryOptions
@@ -14,7 +15,6 @@ from features.trajectories.people import Boxes
 from features.trajectories.points import cornerness
 from features.trajectories.rows import as_rows
 from features.trajectories.scale import Scale
-from features.trajectories.thinning import Thinning
 
 
 class _Moment(NamedTuple):

@@ -2,7 +2,9 @@
 
 from pipeline.kinds.bilstm import BiLSTMKind
 from pipeline.kinds.contract import Kind
+from pipeline.kinds.trajectories import TrajectoryKind
 
 KINDS: dict[str, type[Kind]] = {
     "bilstm": BiLSTMKind,
+    "trajectories": TrajectoryKind,
 }

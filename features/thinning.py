@@ -7,7 +7,7 @@ _GOLDEN = (5**0.5 - 1) / 2
 
 
 class Thinning:
-    """Each second earns `per_s` rows, and at most a second's worth is saved up. 0 means no limit."""
+    """Each second earns `per_s` rows, and at most a second's worth is saved up. 0 keeps all."""
 
     def __init__(self, per_s: float, start_s: float) -> None:
         self._per_s = per_s
