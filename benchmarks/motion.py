@@ -30,6 +30,7 @@ def peer(frames: list[Frame]) -> list[float]:
 
 def main(videos: Path, clips: int = 20, frames_per_clip: int = 150) -> None:
     cv2.setNumThreads(1)
+    ours(frames_of(spread_clips(videos, 1)[0], 2))  # loads the compiled code, as a worker does once
     our_s = peer_s = pairs = 0
     correlations = []
     for path in spread_clips(videos, clips):

@@ -44,7 +44,7 @@ class Frame:
     previous: "Frame | None" = None  # the frame analysed before this one; goes back one step
     shared: dict[Any, Any] = field(default_factory=dict)  # work that several extractors need
 
-    def scale_from(self, image: Image) -> Floats:
+    def scale_from(self, image: NDArray[Any]) -> Floats:
         """What turns x and y in `image`, a resized copy of this frame, into picture pixels."""
         return np.divide(self.picture_size_px, image.shape[1::-1])
 
