@@ -1,9 +1,7 @@
-"""Compiles hot loops with Numba, once. Import it only where an extractor starts."""
+"""Compiles hot loops with Numba, once."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
-
-import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -16,6 +14,8 @@ def compiled(function: Function) -> Function:
 
     The cache watches one file, so compiled functions must not call those of another module.
     """
+    import numba  # not above: finding the extractors imports this module too
+
     try:
         return cast(Function, numba.njit(cache=True, **_FLAGS)(function))
     except RuntimeError:  # neither can be written to
@@ -24,4 +24,6 @@ def compiled(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """For the helpers of compiled functions, which then vectorise as one loop."""
+    import numba
+
     return cast(Function, numba.njit(forceinline=True, **_FLAGS)(function))

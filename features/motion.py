@@ -11,7 +11,9 @@ from features.flow import FlowOptions
 
 
 class MotionOptions(FlowOptions):
-    flow_side_px: int = Field(160, ge=32, description="Flow is taken at the scale nearest to this longer side")
+    flow_side_px: int = Field(
+        160, ge=32, description="Flow is taken at the scale nearest to this longer side"
+    )
 
 
 class Motion(FrameExtractor[MotionOptions]):

@@ -12,6 +12,9 @@ from storage.files import Folder, digest
 _FOOTER_KEY = b"motionmill"
 _ONLY_PART = "-00000-last.parquet"
 _PART_NAME = re.compile(r"([0-9a-f]+)-(\d+)(-last)?\.parquet")
+# Parquet widens these to 32 bits, unless a dictionary packs them.
+_LISTS_OF_NARROW_INTEGERS = [pa.list_(kind) for kind in (pa.uint8(), pa.int8(), pa.int16())]
+_ROWS_IN_GROUP = 16384  # the writer's memory grows with this
 
 
 class Extent(NamedTuple):
@@ -82,12 +85,14 @@ class Table:
         }
 
     def write(self, part: Part, rows: pa.Table, footer: Mapping[str, Any]) -> None:
+        narrow = [each.name for each in rows.schema if each.type in _LISTS_OF_NARROW_INTEGERS]
         self._folder.publish_parquet(
             f"{self._prefix}/{part.file_name}",
             rows.replace_schema_metadata({_FOOTER_KEY: json.dumps(footer)}),
             # On wide tables of short clips, per-column extras would outweigh the data.
-            use_dictionary=["recording"],
+            use_dictionary=["recording", *(f"{name}.list.element" for name in narrow)],
             write_statistics=["recording", "time_s"],
+            row_group_size=_ROWS_IN_GROUP,
         )
 
     def read(self, part: Part, columns: Sequence[str] | None = None) -> pa.Table:

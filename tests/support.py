@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
@@ -10,9 +11,12 @@ import av
 import cv2
 import httpx
 import numpy as np
+import pytest
 
+from features.contract import Frame
 from motionmill.synthetic import Actor, Scene, write_video
 
+ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-P", "-m", "motionmill"]
 QUICK_TRAINING = {"train.units": 24, "train.layers": 1, "train.epochs": 60, "train.features": 24}
 
@@ -24,6 +28,36 @@ def texture(width=96, height=64, seed=0):
 
 def drifting(frames, seed=0):
     return [np.roll(texture(seed=seed), shift, axis=1) for shift in range(frames)]
+
+
+def as_frames(images, fps=15, picture_size_px=None):
+    frame = None
+    for index, image in enumerate(images):
+        previous = frame and replace(frame, previous=None)
+        frame = Frame(index, index / fps, image, picture_size_px or image.shape[1::-1], previous)
+        yield frame
+
+
+def shifted(image, x, y, size):
+    """A view of `size` into the image, after moving it by any fraction of a pixel."""
+    return cv2.warpAffine(image, np.array([[1.0, 0, x], [0, 1, y]]), size)
+
+
+def gliding(seconds=1.4, fps=15, velocity=(30, 0), pan=(0, 0), size=(192, 144)):
+    """A textured 48 px square, whose corner starts at (30, 40). Speeds are in pixels a second."""
+    ground, square = texture(size[0] + 200, size[1] + 200), texture(48, 48, seed=1)
+    for time_s in np.arange(round(seconds * fps)) / fps:
+        image = shifted(ground, *(time_s * np.array(pan) - 100), size)
+        corner = (30, 40) + time_s * np.add(velocity, pan)
+        inside = shifted(np.full_like(square, 255), *corner, size) == 255
+        yield np.where(inside, shifted(square, *corner, size), image)
+
+
+def real_data(name):
+    path = ROOT.parent / "shared/data" / name
+    if not path.exists():
+        pytest.skip(f"{path} is absent, and is not ours to ship")
+    return path
 
 
 def person_clip(path, activity="wave", actor=1, seconds=1.0, fps=10):

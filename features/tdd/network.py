@@ -32,7 +32,12 @@ def standardised(image: Image) -> Floats:
 def feature_maps(image: Floats, stages: Collection[int]) -> list[Floats]:
     """The output of each stage, after ReLU. Like `image`, they are (height, width, channels)."""
     batch = torch.from_numpy(image).to(DEVICE).permute(2, 0, 1)[None]
-    maps = _backbone().forward_intermediates(
-        batch, list(stages), stop_early=True, intermediates_only=True
-    )
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)  # or the order of sums, and so the rows, would depend on the machine
+    try:
+        maps = _backbone().forward_intermediates(
+            batch, list(stages), stop_early=True, intermediates_only=True
+        )
+    finally:
+        torch.set_num_threads(threads)
     return [each[0].permute(1, 2, 0).contiguous().cpu().numpy() for each in maps]

@@ -1,7 +1,10 @@
 """What every extractor promises. Defining one enrols it here."""
 
+import subprocess
+import sys
 from pathlib import Path
 
+import cv2
 import pyarrow as pa
 import pytest
 
@@ -15,11 +18,13 @@ from storage.store import Store
 from storage.tables import Extent
 from tests.support import person_clip
 
-SETTINGS = load_settings(overrides={"decode.part_s": 1})
+SETTINGS = load_settings(
+    overrides={"decode.part_s": 1, "trajectories.duration_s": 0.3, "tdd.side_px": 64}
+)
 each_table = pytest.mark.parametrize("table", EXTRACTORS)
 
 
-def compute(video, store, only=EXTRACTORS, heartbeat=lambda share: None):
+def compute(video, store, only=EXTRACTORS, heartbeat=lambda share: None, threads=1):
     """Runs in this process, and returns the tables."""
     [entry] = list_videos(video, InputOptions(), "").entries
     entry = entry._replace(recording=recording_id(entry))
@@ -27,7 +32,7 @@ def compute(video, store, only=EXTRACTORS, heartbeat=lambda share: None):
         name: Store(store).table(name, versions(SETTINGS)[name]) for name in with_upstream(only)
     }
     held = {name: table.extents().get(entry.recording, Extent()) for name, table in tables.items()}
-    RecordingPass(tables, SETTINGS, threads=1).run(entry, held, heartbeat)
+    RecordingPass(tables, SETTINGS, threads).run(entry, held, heartbeat)
     return {
         name: pa.concat_tables(map(table.read, table.complete()[entry.recording]))
         for name, table in tables.items()
@@ -73,13 +78,34 @@ def test_it_resumes_at_any_part_from_stored_rows(table, parts_kept, clip, full_r
 
 @each_table
 @pytest.mark.parametrize("frames", [1, 12])
-def test_an_empty_room_or_a_single_frame_gives_rows_and_no_nan(table, frames):
+def test_an_empty_room_or_a_single_frame_gives_the_right_rows_and_no_nan(table, frames):
     write_video(Path("empty.mp4"), [Scene(Actor.random(1), "wave").background] * frames, 10)
     person_clip(Path("person.mp4"), seconds=frames / 10)
     for video in ("empty.mp4", "person.mp4"):
         rows = compute(video, "store", [table])[table].to_pylist()
-        assert rows
+        if "start_s" in EXTRACTORS[table].schema.names:  # a row for each movement, not each frame
+            assert bool(rows) == (video == "person.mp4" and frames > 1)
+        else:
+            assert rows
         assert all(value == value for row in rows for value in row.values())
+
+
+def test_trajectories_do_not_depend_on_the_number_of_threads(clip, full_run):
+    before = cv2.getNumThreads()
+    try:
+        for threads in (1, 3):
+            cv2.setNumThreads(threads)
+            tables = compute(clip, f"store{threads}", ["motion", "trajectories"], threads=threads)
+            assert tables == {name: full_run[name] for name in tables}
+    finally:
+        cv2.setNumThreads(before)
+
+
+def test_declaring_them_loads_no_compiler_or_network_library():
+    script = "import sys, pipeline.settings; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "features.tdd" in loaded
+    assert not {"numba", "torch", "openvino", "sklearn"} & set(loaded)
 
 
 def test_a_track_runs_on_across_parts(full_run):
