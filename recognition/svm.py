@@ -21,7 +21,7 @@ _SHARPNESS = 3  # a margin of 1 for one of eight labels, and -1 for the others, 
 
 
 class Piece(NamedTuple):
-    """Some of one sample's descriptors of one kind."""
+    """One or more of a sample's descriptors of one kind."""
 
     sample: int
     descriptor: str
@@ -91,15 +91,19 @@ class BagClassifier:
 
 
 def encode(pieces: Iterable[Piece], count: int, encoders: Mapping[str, BagEncoder]) -> Floats:
-    """Each sample's encodings side by side. Each has unit length, unless its bag is empty."""
+    """Each sample's encodings side by side, each of unit length.
+
+    An empty bag has an axis of its own. At the origin, it would be the nearest to anything new.
+    """
     totals: dict[str, dict[int, Any]] = {name: defaultdict(int) for name in encoders}
     for sample, name, rows in pieces:
         totals[name][sample] += encoders[name].totals(rows).astype(np.float32)
-    ends = np.cumsum([encoder.n_features_out for encoder in encoders.values()])
+    ends = np.cumsum([encoder.n_features_out + 1 for encoder in encoders.values()])
     vectors = np.zeros((count, ends[-1]), np.float32)
     for (name, encoder), block in zip(encoders.items(), np.hsplit(vectors, ends[:-1]), strict=True):
+        block[:, -1] = 1
         for sample, total in totals.pop(name).items():
-            vector = encoder.finish(total)
+            vector = np.append(encoder.finish(total), 0)
             # Histograms are compared by their roots: the Bhattacharyya coefficient.
             block[sample] = np.sqrt(vector) if isinstance(encoder, Codebook) else vector
     return vectors

@@ -4,8 +4,10 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+import safetensors.numpy
 
 import motionmill
 from motionmill.synthetic import Actor, Scene, write_video
@@ -51,15 +53,21 @@ def test_the_command_learns_new_actors_and_counts_keeping_still_as_an_activity(l
 
 
 @pytest.mark.parametrize(
-    "settings",
-    [
-        {"train.descriptors": "hof,shape", "train.encoding": "kmeans", "train.codebook_size": 16},
-        {"train.descriptors": "tdd_spatial,tdd_temporal"},
-        {"train.descriptors": "distance,angle"},
-    ],
+    "descriptors",
+    ["hof,shape", "tdd_spatial,tdd_temporal", "distance,angle"],
 )
-def test_each_source_of_descriptors_can_be_learned_from(labels, settings):
-    assert motionmill.train(labels, settings=QUICK | settings).accuracy > 0.8
+def test_each_source_of_descriptors_can_be_learned_from(labels, descriptors):
+    chosen = {"descriptors": descriptors, "encoding": "kmeans", "codebook_size": 8}
+    assert motionmill.train(labels, model="trajectories", settings={"train": chosen}).accuracy > 0.8
+
+
+def test_deep_descriptors_are_whitened_to_64_values(labels):
+    motionmill.train(labels, settings=QUICK | {"train.descriptors": "tdd_temporal"})
+    saved = safetensors.numpy.load_file(next(Path().glob("*/models/*/weights.safetensors")))
+    projection = saved["temporal_3_channel/projection_"]
+    assert projection.shape == (256, 64)
+    assert (np.diff(np.linalg.norm(projection, axis=0)) >= 0).all()
+    assert np.linalg.norm(projection[:, -1]) > 2 * np.linalg.norm(projection[:, 0])
 
 
 def test_a_long_recording_is_labelled_by_interval_and_an_empty_room_not_at_all(labels):
