@@ -51,12 +51,8 @@ def confirm(
     Returns how many paths are still in doubt.
     """
     for at in range(len(confirmed)):
-        x, y, own_x, own_y = (
-            paths[frame, at, 0],
-            paths[frame, at, 1],
-            paths[frame, at, 2],
-            paths[frame, at, 3],
-        )
+        x, y = paths[frame, at, 0], paths[frame, at, 1]
+        own_x, own_y = paths[frame, at, 2], paths[frame, at, 3]
         if not confirmed[at] and own_x**2 + own_y**2 > min_step**2:
             from_x, from_y = paths[frame - 1, at, 0], paths[frame - 1, at, 1]
             moved = _mismatch(before, after, from_x, from_y, x, y)
