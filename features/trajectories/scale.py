@@ -53,12 +53,12 @@ class Scale:
         """Those that survive pruning."""
         paths = np.array(self._cohorts[0])
         paths = paths.take(survivors(paths, self.factor, clocks), axis=1)
-        if not self._options.confirm_motion:
+        if not (self._options.confirm_motion and paths.size):
             return paths
         confirmed = np.zeros(paths.shape[1], np.bool_)
+        min_steps = (MIN_OWN_STEP_PX * (clocks[1:] - clocks[:-1]) / self.factor).tolist()
         for frame, (before, after) in enumerate(pairwise(self._greys), 1):
-            min_step = MIN_OWN_STEP_PX * (clocks[frame] - clocks[frame - 1]) / self.factor
-            if not confirm(paths, frame, before, after, min_step, confirmed):
+            if not confirm(paths, frame, before, after, min_steps[frame - 1], confirmed):
                 break
         return paths.compress(confirmed, axis=1)
 
