@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from features.registry import EXTRACTORS
 from pipeline.errors import UsageError
 from pipeline.settings import load_settings
 from pipeline.versions import require_versions, versions
@@ -42,9 +43,10 @@ def test_a_broken_config_file_is_named():
     [
         ({"keyframes.count": 4}, {"keyframes"}),
         ({"motion.window_px": 9}, {"motion", "keyframes"}),
-        ({"pose.exact": True}, {"pose", "pose_features"}),
+        ({"pose.exact": True}, {"pose", "pose_features", "pose_geometry", "trajectories", "tdd"}),
+        ({"trajectories.duration_s": 2}, {"trajectories", "tdd"}),
         ({"pose_features.min_confidence": 0.5}, {"pose_features"}),
-        ({"decode.max_fps": 5}, {"motion", "keyframes", "pose", "pose_features"}),
+        ({"decode.max_fps": 5}, set(EXTRACTORS)),
         ({"decode.max_fps": "15.0", "run.workers": 1, "train.seed": 1}, set()),
     ],
 )

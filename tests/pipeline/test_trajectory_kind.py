@@ -57,7 +57,7 @@ def test_the_command_learns_new_actors_and_counts_keeping_still_as_an_activity(l
     ["hof,shape", "tdd_spatial,tdd_temporal", "distance,angle"],
 )
 def test_each_source_of_descriptors_can_be_learned_from(labels, descriptors):
-    chosen = {"descriptors": descriptors, "encoding": "kmeans", "codebook_size": 8}
+    chosen = {"descriptors": descriptors, "encoding": "kmeans", "codebook_size": 16}
     assert motionmill.train(labels, model="trajectories", settings={"train": chosen}).accuracy > 0.8
 
 

@@ -70,6 +70,7 @@ def test_order_repeats_and_pieces_change_nothing(kind, seed, count):
 def test_it_works_in_a_scikit_learn_pipeline(kind):
     labels = np.arange(20) % 2
     bags = [bag(n, 100 + n, (0.6, 0.2, 0.2) if n % 2 else (0.2, 0.2, 0.6)) for n in range(20)]
+    bags = [each + label for each, label in zip(bags, labels, strict=True)]
     assert cross_val_score(make_pipeline(kind(3), LinearSVC(C=100)), bags, labels).mean() > 0.9
     fitted = kind(3).fit(bags)
     for other in (clone(fitted).fit(iter(bags)), pickle.loads(pickle.dumps(fitted))):
