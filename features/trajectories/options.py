@@ -10,7 +10,7 @@ from features.trajectories.layout import MAX_DURATION_S
 
 class TrajectoryOptions(FlowOptions):
     flow_shrink: float = Field(
-        2, ge=1, description="The scale of the finest flow, which finer scales borrow"
+        1.4, ge=1, description="The scale of the finest flow, which finer scales borrow"
     )
     duration_s: float = Field(
         1,

@@ -70,7 +70,7 @@ def test_a_gliding_square_gives_its_own_path(options):
 
 
 def test_frame_rate_does_not_change_what_a_row_means():
-    slow, fast = (extract(as_frames(gliding(fps=fps), fps)) for fps in (10, 25))
+    slow, fast = (extract(as_frames(gliding(1.4, fps, (24, 18)), fps)) for fps in (10, 25))
     assert carried_px(slow) == pytest.approx(carried_px(fast), rel=0.03)
     for name in ("shape", *HISTOGRAMS):
         assert (
