@@ -2,15 +2,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 SERVERS ?= $(CURDIR)/.servers
+DETECTRON2 := .detectron2
 
-.PHONY: demo test test-cluster lint install lock docs secrets
+.PHONY: demo test test-cluster test-detectron2 lint install lock docs secrets
 
 demo: install
 	$(BIN)/motionmill demo
 
 # One thread in each test process, or they fight over the cores.
 test: install
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile --ignore tests/cluster
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile \
+		--ignore tests/cluster --ignore tests/with_detectron2
 
 test-cluster: install $(SERVERS)/bin/weed
 	PATH="$(SERVERS)/bin:$$PATH" OMP_NUM_THREADS=1 $(BIN)/pytest -q tests/cluster
@@ -18,6 +20,16 @@ test-cluster: install $(SERVERS)/bin/weed
 $(SERVERS)/bin/weed:
 	micromamba create --yes --quiet --prefix $(SERVERS) --channel conda-forge \
 		postgresql redis-server seaweedfs docker-compose
+
+# Detectron2 is not on PyPI, and conda-forge's build brings a torch of its own.
+test-detectron2: $(DETECTRON2)/installed
+	OMP_NUM_THREADS=1 $(DETECTRON2)/bin/python -m pytest -q tests/with_detectron2
+
+$(DETECTRON2)/installed: pyproject.toml
+	micromamba create --yes --quiet --prefix $(CURDIR)/$(DETECTRON2) --channel conda-forge \
+		'detectron2=*=cpu*' python=3.12 pip
+	$(DETECTRON2)/bin/python -m pip install --editable . pytest hypothesis httpx
+	touch $@
 
 secrets:
 	$(PYTHON) docker/new_env.py

@@ -89,6 +89,7 @@ services:
     build:
       context: .
       args:
+        BUILD: ${CLUSTER_BUILD:-cpu}
         USER_ID: ${USER_ID:-1000}
     pull_policy: build
     restart: "no"

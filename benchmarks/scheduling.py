@@ -24,24 +24,24 @@ def seconds_between(start: str, end: str) -> float:
     return (datetime.fromisoformat(end) - datetime.fromisoformat(start)).total_seconds()
 
 
-def on_its_own(videos: Path, store: Path) -> float:
+def on_its_own(videos: Path, store: Path, only: str) -> float:
     start_s = time.perf_counter()
     command = [sys.executable, "-m", "motionmill", "extract", videos, "--store", store]
-    subprocess.run(command, check=True, capture_output=True)
+    subprocess.run([*command, "--only", only], check=True, capture_output=True)
     return time.perf_counter() - start_s
 
 
-def under_airflow(servers: Servers, videos: Path) -> tuple[float, float]:
+def under_airflow(servers: Servers, videos: Path, only: str) -> tuple[float, float]:
     """From the end of planning to the end of the shard, and the whole run."""
     job = {"CLUSTER_VIDEOS": str(videos), "CLUSTER_STORE": str(servers.root / "store")}
-    cluster = Cluster(servers, job | {"CLUSTER_SCHEDULE": "0 0 1 1 *"})
+    cluster = Cluster(servers, job | {"CLUSTER_SCHEDULE": "0 0 1 1 *", "CLUSTER_CONFIG": ""})
     videos.rename(aside := videos.with_name("aside"))
     videos.mkdir()
     cluster.up()
     cluster.airflow.finished("extract_features", 1)  # the schedule's own run, which finds nothing
     aside.replace(videos)
-    cluster.airflow.trigger("extract_features")
-    run = cluster.airflow.finished("extract_features", 2, seconds=7200, every_s=30)
+    cluster.airflow.trigger("backfill_features", tables=only.split(","))
+    run = cluster.airflow.finished("backfill_features", 1, seconds=7200, every_s=30)
     [plan], [shard] = (cluster.airflow.tasks(run, task) for task in ("plan", "frame_pass"))
     assert run["state"] == "success"
     return (
@@ -50,15 +50,15 @@ def under_airflow(servers: Servers, videos: Path) -> tuple[float, float]:
     )
 
 
-def main(folder: Path) -> None:
+def main(folder: Path, only: str = "keyframes,pose_features") -> None:
     clips = sorted(folder.absolute().iterdir())[: Settings().run.shard_recordings]
     with closing(Servers()) as servers:
         (videos := servers.root / "videos").mkdir()
         for clip in clips:
             (videos / clip.name).symlink_to(clip)
             clip.read_bytes()  # so that neither side waits for the disk
-        alone_s = on_its_own(videos, servers.root / "alone")
-        shard_s, run_s = under_airflow(servers, videos)
+        alone_s = on_its_own(videos, servers.root / "alone", only)
+        shard_s, run_s = under_airflow(servers, videos, only)
     report(
         files=len(clips),
         alone_s=alone_s,

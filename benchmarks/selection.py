@@ -11,7 +11,6 @@ from sklearn.model_selection import GroupKFold
 from sklearn.preprocessing import scale
 from threadpoolctl import threadpool_limits
 
-from features.pose_features import NAMES
 from motionmill import LassoRFE
 from pipeline.model import Model
 from pipeline.workspace import Workspace
@@ -35,7 +34,7 @@ def peer(frames, labels, clips):
 def main(store: str) -> None:
     warnings.simplefilter("ignore")
     model = Model.find(Workspace(store).store, None)
-    sequences, labels = model.kind.examples(model.side("train"), NAMES)
+    sequences, labels = model.kind.examples(model.side("train"), None)
     clips = np.arange(len(labels)).repeat(16)
     data = sequences[:, 2::4].reshape(len(clips), -1), np.array(labels)[clips], clips
     with threadpool_limits(1):

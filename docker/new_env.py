@@ -9,11 +9,12 @@ from pathlib import Path
 CHOICES = """
 # Paths as the containers see them, or s3:// URLs. docs/cluster.md has the other settings.
 # CLUSTER_LABELS=/inputs/labels.csv
-# CLUSTER_CONFIG=/inputs/settings.toml
+CLUSTER_CONFIG=/inputs/settings.toml
 # CLUSTER_CPU_WORKERS=2
 
 # With an NVIDIA GPU:
 # COMPOSE_PROFILES=gpu
+# CLUSTER_BUILD=cuda129
 # CLUSTER_GPU_STAND_INS=0
 """
 
@@ -28,6 +29,8 @@ def main() -> None:
     user_id = os.getuid() or 1000  # the containers never run as root
     for folder in ("cluster/inputs/videos", "cluster/store"):
         Path(folder).mkdir(parents=True, exist_ok=True)
+    if not (settings := Path("cluster/inputs/settings.toml")).exists():
+        settings.write_text('profile = "full"  # "light" is far quicker without a GPU\n')
     os.chown("cluster/store", user_id, -1)
     file.touch(0o600)
     lines = [f"{name}={value}\n" for name, value in (values | {"USER_ID": user_id}).items()]

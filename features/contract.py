@@ -1,16 +1,16 @@
 """What an extractor declares and does. Planning, versions, commands and docs derive from it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Any, ClassVar, Generic, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
-from features.weights import Weights
+from features.weights import Fetchable, Weights
 
 Image = NDArray[np.uint8]
 Floats = NDArray[np.floating[Any]]
@@ -31,6 +31,23 @@ class Options(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True
     )
+
+    def in_profile(self, profile: str) -> Self:
+        """With the choices made that the profile decides."""
+        return self
+
+    def recipe(self) -> dict[str, Any]:
+        """What of them goes into a table's version."""
+        return self.model_dump(mode="json")
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """How an extractor may use the machine."""
+
+    threads: int = 1
+    batch_size: int = 1  # images that a network takes at once
+    heartbeat: Callable[[], None] = lambda: None  # call it between slow steps
 
 
 @dataclass
@@ -83,13 +100,23 @@ class Extractor(ABC, Generic[OptionsT]):
     code_version: ClassVar[int]  # raise it when the same settings would give other rows
     needs: ClassVar[tuple[str, ...]] = ()
     weights: ClassVar[tuple[Weights, ...]] = ()
-    on_by_default: ClassVar[bool] = True  # else only if `extra_tables` or `--only` names it
+    profiles: ClassVar[tuple[str, ...]] = ("light", "full")  # in others, only when it is named
     wants_gpu: ClassVar[bool] = False  # a cluster then computes it on the `gpu` queue
 
-    def __init__(self, options: OptionsT, carry: Any = None, threads: int = 1) -> None:
+    @classmethod
+    def weights_for(cls, options: OptionsT) -> Sequence[Fetchable]:
+        return cls.weights
+
+    @classmethod
+    def check(cls, options: OptionsT) -> None:
+        """Raise, before any work, if this machine lacks something other than weights."""
+
+    def __init__(
+        self, options: OptionsT, carry: Any = None, runtime: Runtime | None = None
+    ) -> None:
         self.options = options
         self.carry = carry
-        self.threads = threads
+        self.runtime = runtime or Runtime()
         self.provenance: dict[str, str] = {}  # what the hardware chose, for the file's footer
         self.start()
 

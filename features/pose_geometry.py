@@ -36,7 +36,7 @@ class PoseGeometry(TableExtractor[PoseGeometryOptions]):
     options_type = PoseGeometryOptions
     code_version = 1
     needs = ("pose",)
-    on_by_default = False
+    profiles = ()
     schema = per_frame(
         TRACK,
         column("distance", pa.list_(pa.float32()), "64 pairs at each lag from 0, in torso lengths"),

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from features.registry import EXTRACTORS
+from features.checkpoints import OwnCheckpoint
 from features.weights import stage, weights_folder
 from motionmill.cluster import standalone
 from motionmill.results import Evaluation, Extraction, Run, Service, Status
@@ -20,6 +20,7 @@ from motionmill.terminal import progress_bars
 from pipeline import prediction, service, training
 from pipeline.errors import UsageError, as_usage_errors
 from pipeline.export import check_destination, write_rows
+from pipeline.hardware import weights_of
 from pipeline.inputs import absolute, list_videos, source_of
 from pipeline.labels import read_labels
 from pipeline.model import Model, recordings_in
@@ -98,6 +99,7 @@ def run(
     *,
     folds: int | None = None,
     seed: int | None = None,
+    profile: str | None = None,
     workers: int | None = None,
     dry_run: bool = False,
     store: Location | None = None,
@@ -107,6 +109,7 @@ def run(
 ) -> Run:
     """Extract and, given labels, train and evaluate."""
     settings = _with(settings, {"train.folds": folds, "train.seed": seed, "run.workers": workers})
+    settings = _with(settings, {"profile": profile})
     shared: dict[str, Any] = {"store": store, "config": config, "settings": settings}
     if labels:
         training.check_names(labels, videos, Workspace(store, config, settings))
@@ -228,16 +231,16 @@ def status(
 def weights(
     to: Location | None = None,
     *,
+    profile: str | None = None,
     store: Location | None = None,
     config: Location | None = None,
     settings: Overrides | None = None,
 ) -> list[Path]:
     """Fetch and check the weights that the settings need, into the cache or another folder."""
-    tables = Workspace(store, config, settings).settings.tables()
+    chosen = Workspace(store, config, _with(settings, {"profile": profile})).settings
     folder = Path(to).expanduser().absolute() if to else weights_folder()
-    wanted = [each for table in tables for each in EXTRACTORS[table].weights]
-    stage(wanted, folder)
-    return [folder / each.name for each in wanted]
+    stage(wanted := weights_of(chosen.tables(), chosen), folder)
+    return [folder / each.name for each in wanted if not isinstance(each, OwnCheckpoint)]
 
 
 @as_usage_errors()

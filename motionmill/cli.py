@@ -36,6 +36,7 @@ Set = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="One
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Labels = Annotated[str | None, Option(metavar="FILE", help="CSV: video,label[,subject,...].")]
 Workers = Annotated[int | None, Option(help="Default: one for each core.")]
+Profile = Annotated[str | None, Option(help="light, or full with Mask R-CNN and MiDaS.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Say what would run and why; write nothing.")]
 Folds = Annotated[int | None, Option(help="Cross-validate, by subject if subjects are known.")]
 Seed = Annotated[int | None, Option(help="Of training, folds and the sides of new subjects.")]
@@ -78,6 +79,7 @@ def run(
     labels: Labels = None,
     folds: Folds = None,
     seed: Seed = None,
+    profile: Profile = None,
     workers: Workers = None,
     dry_run: DryRun = False,
     store: Store = None,
@@ -88,7 +90,14 @@ def run(
     """Extract and, given labels, train and evaluate."""
     with _shared(store, config, set_, as_json) as shared:
         result = motionmill.run(
-            videos, labels, folds=folds, seed=seed, workers=workers, dry_run=dry_run, **shared
+            videos,
+            labels,
+            folds=folds,
+            seed=seed,
+            profile=profile,
+            workers=workers,
+            dry_run=dry_run,
+            **shared,
         )
     if dry_run and labels and not as_json:
         say("The labels are in order. A model would be trained unless the store has this very one.")
@@ -99,7 +108,7 @@ def run(
 def extract(
     videos: Videos,
     only: Annotated[str | None, Option(metavar="TABLE,...", help="And what they need.")] = None,
-    profile: Annotated[str | None, Option(help="Which tables to compute: light.")] = None,
+    profile: Profile = None,
     workers: Workers = None,
     dry_run: DryRun = False,
     retry_failed: Annotated[bool, Option("--retry-failed", help="Try failed files again.")] = False,
@@ -240,6 +249,7 @@ def status(
 @app.command()
 def weights(
     to: Annotated[str | None, Option(metavar="DIR", help="Default: the cache.")] = None,
+    profile: Profile = None,
     store: Store = None,
     config: Config = None,
     set_: Set = None,
@@ -247,7 +257,7 @@ def weights(
 ) -> None:
     """Fetch and check pretrained weights, so that later runs need no network."""
     with _shared(store, config, set_, as_json) as shared:
-        files = list(map(str, motionmill.weights(to, **shared)))
+        files = list(map(str, motionmill.weights(to, profile=profile, **shared)))
     _print_json({"files": files}) if as_json else print(*files, sep="\n")
 
 

@@ -45,6 +45,7 @@ class Evaluation:
     val_accuracy: float | None
     fold_accuracies: list[float]
     nobody_in: list[str]
+    lacks: list[str]  # inputs of the model whose tables were not extracted
     left_out: dict[str, str]  # video → reason
 
     @classmethod
@@ -61,6 +62,7 @@ class Evaluation:
             val_accuracy=scores.get("val", {}).get("accuracy"),
             fold_accuracies=[fold["accuracy"] for fold in scores.get("folds", [])],
             nobody_in=scores["nobody_in"],
+            lacks=model.kind.lacks(),
             left_out=left_out,
         )
 

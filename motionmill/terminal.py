@@ -81,6 +81,8 @@ def show_extraction(result: Extraction, *, dry_run: bool = False) -> None:
 def show_evaluation(result: Evaluation) -> None:
     _reasons("left out", result.left_out)
     _reasons("nobody found in", dict.fromkeys(result.nobody_in, "not trained on; wrong if tested"))
+    if result.lacks:
+        say(f"The model lacks these inputs, which --profile full gives: {', '.join(result.lacks)}")
     if result.tested_on == "cross_validation":
         unit = f"{len(result.subjects)} subjects" if result.subjects else "recordings"
         how = f"{len(result.fold_accuracies)} folds over {unit}"

@@ -31,7 +31,7 @@ class Count:
 
 
 def frame_shards(batch: Shard) -> list[Shard]:
-    frames = replace(batch, tables=list(filter(is_in_frame_pass, batch.tables)))
+    frames = batch.frame_pass()
     # A new file lacks everything, so that listing the tables can often be spared.
     held_of = frames.holdings() if any(entry.recording for entry in batch.entries) else None
     due = [e for e in batch.entries if held_of is None or tables_to_compute(e, held_of(e))]

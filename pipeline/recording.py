@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, closing
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib.metadata import version
 from itertools import count
 from typing import Any
 
 import pyarrow as pa
 
-from features.contract import Extractor, Frame, FrameExtractor, Row, TableExtractor
+from features.contract import Extractor, Frame, FrameExtractor, Row, Runtime, TableExtractor
 from features.registry import EXTRACTORS
 from pipeline.decoding import Bookmark, Decoder, UnreadableError
 from pipeline.inputs import has_changed, open_video
@@ -30,10 +30,10 @@ class ChangedError(UnreadableError):
 class RecordingPass:
     """Reused for every recording of a shard."""
 
-    def __init__(self, tables: Mapping[str, Table], settings: Settings, threads: int) -> None:
+    def __init__(self, tables: Mapping[str, Table], settings: Settings, runtime: Runtime) -> None:
         self._tables = tables
         self._settings = settings
-        self._threads = threads
+        self._runtime = runtime
         self._recipes = recipes(settings)
         self._release = version("motionmill")
 
@@ -43,6 +43,7 @@ class RecordingPass:
         """Returns a remark on the recording, if it deserves one."""
         assert entry.recording
         lacking = tables_to_compute(entry, held)
+        runtime = replace(self._runtime, heartbeat=lambda: heartbeat(0))
         decoder = None
         with ExitStack() as resources:
             for number in count(min(held[table].parts for table in lacking)):
@@ -53,7 +54,7 @@ class RecordingPass:
                     if 0 < number >= held[table].parts
                 }
                 due = [table for table in lacking if held[table].parts <= number]
-                extractors = {table: self._extractor(table, before.get(table)) for table in due}
+                extractors = {t: self._extractor(t, before.get(t), runtime) for t in due}
                 streaming = {t: e for t, e in extractors.items() if isinstance(e, FrameExtractor)}
                 rows = _PartRows(self._tables, stored)
 
@@ -80,9 +81,11 @@ class RecordingPass:
                     break
         return decoder.remark if decoder else entry.reason
 
-    def _extractor(self, table: str, footer: Mapping[str, Any] | None) -> Extractor[Any]:
+    def _extractor(
+        self, table: str, footer: Mapping[str, Any] | None, runtime: Runtime
+    ) -> Extractor[Any]:
         carry = footer["carry"] if footer else None
-        return EXTRACTORS[table](self._settings.of_table(table), carry, self._threads)
+        return EXTRACTORS[table](self._settings.of_table(table), carry, runtime)
 
     def _decoder(
         self,
@@ -95,7 +98,7 @@ class RecordingPass:
             resources.enter_context(open_video(entry)),
             self._settings.decode,
             after=Bookmark(**footer["bookmark"]) if footer else None,
-            threads=self._threads,
+            threads=self._runtime.threads,
             heartbeat=heartbeat,
         )
         return resources.enter_context(closing(decoder))

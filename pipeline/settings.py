@@ -22,6 +22,12 @@ class RunOptions(Options):
         120, gt=0, description="Fail a recording after this long without progress"
     )
     attempts: int = Field(3, ge=1, description="Runs that try a recording which crashes or hangs")
+    batch_size: int = Field(
+        0,
+        ge=0,
+        le=256,
+        description="Keyframes that a network takes at once; 0 for 8 on CUDA, else 1",
+    )
     checkpoint_s: float = Field(20, ge=0, description="Save a training run's state this often")
     shard_recordings: int = Field(500, ge=1, description="Small files that fill an Airflow task")
     shard_mb: float = Field(4000, gt=0, description="Megabytes of large files that fill one")
@@ -42,7 +48,7 @@ class LabelOptions(Options):
 
 
 class _Fixed(Options):
-    profile: Literal["light"] = Field("light", description="Which tables a run computes")
+    profile: Literal["light", "full"] = Field("light", description="Which tables a run computes")
     extra_tables: Several[str] = Field((), description="Tables to compute beside the profile's")
     inputs: InputOptions = InputOptions()
     decode: DecodeOptions = DecodeOptions()
@@ -56,7 +62,9 @@ class _Fixed(Options):
 
     def tables(self) -> list[str]:
         """What a run computes, unless it names others."""
-        usual = [table for table, extractor in EXTRACTORS.items() if extractor.on_by_default]
+        usual = [
+            table for table, extractor in EXTRACTORS.items() if self.profile in extractor.profiles
+        ]
         return with_upstream([*usual, *self.extra_tables])
 
 
@@ -84,7 +92,7 @@ class Settings(_Extraction):
 
     def of_table(self, table: str) -> Options:
         options: Options = getattr(self, table)
-        return options
+        return options.in_profile(self.profile)
 
     def extraction(self) -> dict[str, Any]:
         """The part that decides what the store holds, which stores and models remember."""

@@ -1,15 +1,14 @@
 """A batch of recordings for one machine. The command line and Airflow both run these."""
 
-import os
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from features.registry import EXTRACTORS
-from features.weights import stage, weights_folder
+from features.registry import is_in_frame_pass
+from pipeline.hardware import batch_size, cores, equip
 from pipeline.inputs import has_changed, recording_id
 from pipeline.planner import Plan, tables_to_compute
 from pipeline.progress import Progress, unwatched
@@ -23,6 +22,7 @@ from storage.store import Store
 from storage.tables import Extent
 
 _RECORD_EVERY_S = 5
+_LANES = 4
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,9 @@ class Shard:
     @property
     def versions(self) -> dict[str, str]:
         return {table: self.planned[table] for table in self.tables}
+
+    def frame_pass(self) -> "Shard":
+        return replace(self, tables=list(filter(is_in_frame_pass, self.tables)))
 
     def holdings(self) -> Callable[[Entry], dict[str, Extent]]:
         """Lists the tables now, and tells how much of a recording each held."""
@@ -66,12 +69,31 @@ def whole(plan: Plan) -> Shard:
 
 def run_plan(plan: Plan, progress: Progress, *, remember: bool | None = None) -> Outcome:
     """Do all of a plan on this machine."""
+    if plan.work:  # first, so that a store never remembers settings that cannot be run
+        equip(plan.versions, plan.settings)
     plan.commit(remember=remember)
-    return run_shard(whole(plan), progress) if plan.work else Outcome()
+    outcome = run_shard(whole(plan), progress) if plan.work else Outcome()
+    plan.store.catalogue.compact()  # now, so that a run with nothing to do writes nothing
+    return outcome
 
 
 def run_shard(shard: Shard, progress: Progress = unwatched) -> Outcome:
     require_versions(shard.settings, shard.versions)
+    if (batch := batch_size(shard.tables, shard.settings)) == 1:
+        return _run_pass(shard, 1, progress)
+    # The frame pass wants a process for each core, so it goes first and by itself.
+    first = _run_pass(shard.frame_pass(), 1, progress)
+    passed = [entry for entry in first.computed + first.others if entry.status == "done"]
+    second = _run_pass(replace(shard, entries=passed), batch, progress)
+    worked_on = {entry.location for entry in first.computed + second.computed}
+    outcome = Outcome(others=[entry for entry in first.others if entry.status != "done"])
+    for entry in second.computed + second.others:
+        is_new = entry.status == "done" and entry.location in worked_on
+        (outcome.computed if is_new else outcome.others).append(entry)
+    return outcome
+
+
+def _run_pass(shard: Shard, batch: int, progress: Progress) -> Outcome:
     outcome = Outcome()
     with closing(_Ledger(shard)) as ledger:
         names: dict[str, list[Entry]] = {}
@@ -93,15 +115,11 @@ def run_shard(shard: Shard, progress: Progress = unwatched) -> Outcome:
             else:
                 requests[recording] = {"entry": entries[0], "held": held}
 
-        for recording, result in _computed(shard, requests, progress):
+        for recording, result in _computed(shard, requests, batch, progress):
             first, *copies = (ledger.close_entry(entry, **result) for entry in names[recording])
             (outcome.computed if first.status == "done" else outcome.others).append(first)
             outcome.others += copies
     return outcome
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class _Ledger:
@@ -153,7 +171,7 @@ def _identified(shard: Shard, ledger: _Ledger, progress: Progress) -> Iterator[E
 
     yield from (entry for entry in shard.entries if entry.recording)
     unknown = [entry for entry in shard.entries if not entry.recording]
-    pool = ThreadPoolExecutor(shard.settings.run.workers or _cores())
+    pool = ThreadPoolExecutor(shard.settings.run.workers or cores())
     try:
         for done, (entry, found) in enumerate(
             zip(unknown, pool.map(identify, unknown), strict=True)
@@ -172,25 +190,27 @@ def _identified(shard: Shard, ledger: _Ledger, progress: Progress) -> Iterator[E
 
 
 def _computed(
-    shard: Shard, requests: dict[str, dict[str, Any]], progress: Progress
+    shard: Shard, requests: dict[str, dict[str, Any]], batch: int, progress: Progress
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     if not requests:
         return
-    stage(
-        [each for table in shard.versions for each in EXTRACTORS[table].weights], weights_folder()
-    )
-    cores = shard.settings.run.workers or _cores()
-    workers = min(cores, len(requests))
+    equip(shard.tables, shard.settings)
+    available = shard.settings.run.workers or cores()
+    # One process holds the GPU, and its threads feed it from several recordings.
+    workers, lanes = (1, _LANES) if batch > 1 else (min(available, len(requests)), 1)
     setup = {
         "store": shard.store.address,
         "settings": shard.settings.extraction(),
         "versions": shard.versions,
-        "threads": min(4, cores // workers),  # few recordings share out the spare cores
+        "threads": min(4, available // workers),  # few recordings share out the spare cores
+        "batch_size": batch,
     }
     finished = 0
     shares: dict[str, float] = {}
     progress("Extracting", 0, len(requests))
-    with closing(supervise(setup, requests, workers, shard.settings.run.stall_s)) as messages:
+    with closing(
+        supervise(setup, requests, workers, shard.settings.run.stall_s, lanes)
+    ) as messages:
         for recording, message in messages:
             if "share" in message:
                 shares[recording] = max(message["share"], shares.get(recording, 0))

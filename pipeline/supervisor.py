@@ -9,7 +9,7 @@ import sys
 import tempfile
 import time
 from collections import deque
-from collections.abc import Generator, Mapping
+from collections.abc import Generator, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -34,7 +34,8 @@ class _Child:
             bufsize=0,
         )
         self._unread = b""
-        self.key: str | None = None  # of the request in hand; None while starting
+        self.is_ready = False
+        self.keys: list[str] = []  # of the requests in hand
         self.heard_s = time.monotonic()
         self.send(setup)
 
@@ -69,10 +70,14 @@ class _Child:
 
 
 def supervise(
-    setup: Message, requests: Mapping[str, Message], workers: int, stall_s: float
+    setup: Message, requests: Mapping[str, Message], workers: int, stall_s: float, lanes: int = 1
 ) -> Generator[tuple[str, Message], None, None]:
-    """Yields each request's key with any number of `share` messages, then one with a `status`."""
+    """Yields each request's key with any number of `share` messages, then one with a `status`.
+
+    A child has up to `lanes` requests in hand. If it is lost with several, each is then run alone.
+    """
     waiting = deque(requests)
+    suspects: set[str] = set()
     children: list[_Child] = []
     selector = selectors.DefaultSelector()
 
@@ -81,35 +86,47 @@ def supervise(
         selector.unregister(child)
         child.stop()
 
-    def lose(child: _Child, reason: str) -> tuple[str, Message]:
+    def lose(child: _Child, reason: str) -> Iterator[tuple[str, Message]]:
         dismiss(child)
-        if child.key is None:
+        if not child.is_ready:
             raise WorkerError(f"A worker could not start: {reason}")
-        return child.key, {"status": "failed", "reason": reason, "retry": True}
+        if len(child.keys) == 1:
+            yield child.keys[0], {"status": "failed", "reason": reason, "retry": True}
+        else:
+            suspects.update(child.keys)
+            waiting.extendleft(child.keys)
+
+    def keep_busy(child: _Child) -> None:
+        while waiting and len(child.keys) < lanes:
+            if child.keys and not suspects.isdisjoint([waiting[0], *child.keys]):
+                break
+            child.keys.append(key := waiting.popleft())
+            child.send({"key": key, **requests[key]})
+        if not child.keys:
+            dismiss(child)
 
     try:
-        while waiting or any(child.key for child in children):
+        while waiting or any(child.keys for child in children):
             while waiting and len(children) < workers:
-                children.append(_Child(setup))
+                children.append(_Child({"lanes": lanes, **setup}))
                 selector.register(children[-1], selectors.EVENT_READ, children[-1])
             readable = [key.data for key, _ in selector.select(timeout=0.5)]
             now_s = time.monotonic()
             for child in list(children):
                 if child not in readable:
-                    if now_s - child.heard_s > (stall_s if child.key else _START_WITHIN_S):
-                        yield lose(child, f"stopped after {stall_s:g} s without progress")
+                    if now_s - child.heard_s > (stall_s if child.is_ready else _START_WITHIN_S):
+                        yield from lose(child, f"stopped after {stall_s:g} s without progress")
                 elif (messages := child.receive()) is None:
-                    yield lose(child, f"the worker died ({child.cause_of_death()})")
+                    yield from lose(child, f"the worker died ({child.cause_of_death()})")
                 else:
                     for message in messages:
                         if "fatal" in message:
                             raise WorkerError(message["fatal"])
-                        key = child.key
-                        if "share" not in message and waiting:
-                            child.key = waiting.popleft()
-                            child.send(requests[child.key])
-                        elif "share" not in message:
-                            dismiss(child)
+                        child.is_ready, key = True, message.pop("key", None)
+                        if "status" in message:
+                            child.keys.remove(key)
+                        if "share" not in message:
+                            keep_busy(child)
                         if key:
                             yield key, message
     finally:

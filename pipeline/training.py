@@ -73,7 +73,9 @@ def _known(store: Store, listing: Listing | None) -> list[Entry]:
 
 
 def tables_for(settings: Settings) -> list[str]:
-    return with_upstream([PEOPLE_TABLE, *KINDS[settings.train.model].needs(settings.train)])
+    kind = KINDS[settings.train.model]
+    welcome = set(kind.may_use) & set(settings.tables())
+    return with_upstream([PEOPLE_TABLE, *kind.needs(settings.train), *welcome])
 
 
 def prepare(

@@ -17,11 +17,12 @@ from storage.files import digest
 def recipes(settings: Settings) -> dict[str, dict[str, Any]]:
     found: dict[str, dict[str, Any]] = {}
     for table, extractor in EXTRACTORS.items():
+        options = settings.of_table(table)
         found[table] = {
-            table: settings.of_table(table).model_dump(mode="json"),
+            table: options.recipe(),
             "code": extractor.code_version,
             "columns": digest(extractor.schema.names),
-            "weights": {weights.name: weights.sha256 for weights in extractor.weights},
+            "weights": {each.name: each.identity for each in extractor.weights_for(options)},
             "upstream": {needed: digest(found[needed]) for needed in extractor.needs},
         }
         if issubclass(extractor, FrameExtractor):

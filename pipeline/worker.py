@@ -7,11 +7,13 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from queue import SimpleQueue
 from typing import Any
 
 import cv2
 
+from features.contract import Runtime
 from pipeline.decoding import UnreadableError
 from pipeline.errors import USER_ERRORS
 from pipeline.inputs import has_changed
@@ -31,26 +33,45 @@ def main() -> None:
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # native libraries print where they like
     requests: SimpleQueue[dict[str, Any]] = SimpleQueue()
     threading.Thread(target=_listen, args=(requests,), daemon=True).start()
-    heard_s = 0.0
+    replying = threading.Lock()
 
     def reply(**message: Any) -> None:
-        print(json.dumps(message), file=replies)
+        with replying:
+            print(json.dumps(message), file=replies)
+
+    def serve(recording_pass: RecordingPass) -> None:
+        while True:
+            request = requests.get()
+            answer = partial(reply, key=request["key"])
+            held = {table: Extent(*extent) for table, extent in request["held"].items()}
+            try:
+                entry = Entry(*request["entry"])
+                answer(**_attempt(recording_pass, entry, held, _throttled(answer)))
+            except USER_ERRORS as error:  # a full disk or bad weights would fail every recording
+                reply(fatal=str(error))
+
+    setup = requests.get()
+    lanes = setup.pop("lanes")
+    try:
+        recording_pass = _set_up(**setup)
+    except USER_ERRORS as error:
+        return reply(fatal=str(error))
+    for _ in range(lanes - 1):
+        threading.Thread(target=serve, args=(recording_pass,), daemon=True).start()
+    reply(ready=True)
+    return serve(recording_pass)
+
+
+def _throttled(answer: Callable[..., None]) -> Callable[[float], None]:
+    heard_s = 0.0
 
     def heartbeat(share: float) -> None:
         nonlocal heard_s
         if time.monotonic() - heard_s > _HEARTBEAT_S:
             heard_s = time.monotonic()
-            reply(share=share)
+            answer(share=share)
 
-    try:
-        recording_pass = _set_up(**requests.get())
-        reply(ready=True)
-        while True:
-            request = requests.get()
-            held = {table: Extent(*extent) for table, extent in request["held"].items()}
-            reply(**_attempt(recording_pass, Entry(*request["entry"]), held, heartbeat))
-    except USER_ERRORS as error:  # a full disk or missing weights would fail every recording
-        reply(fatal=str(error))
+    return heartbeat
 
 
 def _listen(requests: SimpleQueue[dict[str, Any]]) -> None:
@@ -60,14 +81,14 @@ def _listen(requests: SimpleQueue[dict[str, Any]]) -> None:
 
 
 def _set_up(
-    store: str, settings: dict[str, Any], versions: dict[str, str], threads: int
+    store: str, settings: dict[str, Any], versions: dict[str, str], **runtime: Any
 ) -> RecordingPass:
     cv2.setNumThreads(1)
     loaded = load_settings(overrides=settings)
     require_versions(loaded, versions)
     opened = Store(store)
     tables = {table: opened.table(table, version) for table, version in versions.items()}
-    return RecordingPass(tables, loaded, threads)
+    return RecordingPass(tables, loaded, Runtime(**runtime))
 
 
 def _attempt(

@@ -3,10 +3,15 @@
 import torch
 from torch import Tensor, nn
 
+from recognition.options import TrainOptions
+
 # In standard deviations.
 _OUTLIER = 5
 _TRAINING_OFFSET = 0.3  # drawn once a sample: people differ in build and posture
 _TRAINING_NOISE = 0.2  # drawn at each step
+
+
+_SHORTEST_CROP = 0.6  # of a sample's length
 
 
 class BiLSTM(nn.Module):
@@ -15,8 +20,12 @@ class BiLSTM(nn.Module):
     mean: Tensor
     deviation: Tensor
 
-    def __init__(self, features: int, classes: int, layers: int, units: int, dropout: float):
+    learning_rate = 4e-3
+
+    def __init__(self, features: int, classes: int, options: TrainOptions) -> None:
         super().__init__()
+        layers, units, dropout = options.layers, options.units, options.dropout
+        self.steps = options.steps
         self.register_buffer("mean", torch.zeros(2, features))
         self.register_buffer("deviation", torch.ones(2, features))
         between = dropout if layers > 1 else 0
@@ -39,8 +48,17 @@ class BiLSTM(nn.Module):
         return torch.cat([states[-2], states[-1]], dim=1)
 
     def forward(self, sequences: Tensor) -> Tensor:
-        logits: Tensor = self.head(self.embed(sequences))
+        logits: Tensor = self.head(self.embed(self._cropped(sequences)))
         return logits
+
+    def _cropped(self, sequences: Tensor) -> Tensor:
+        """`steps` even steps through each sample or, in training, through a random part of it."""
+        count, stored, device = *sequences.shape[:2], sequences.device
+        start, length = (torch.rand if self.training else torch.zeros)(2, count, 1, device=device)
+        length = 1 - (1 - _SHORTEST_CROP) * length
+        middles = (torch.arange(self.steps, device=device) + 0.5) / self.steps
+        steps = ((start * (1 - length) + length * middles) * stored).long()
+        return sequences[torch.arange(count, device=device)[:, None], steps]
 
 
 def _two_views(sequences: Tensor) -> Tensor:

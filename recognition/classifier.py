@@ -1,4 +1,4 @@
-"""Trains the Bi-LSTM and answers with it, on CUDA when there is a device."""
+"""Trains a network and answers with it, on CUDA when there is a device."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -12,9 +12,11 @@ from features.contract import Floats
 from recognition.bilstm import BiLSTM
 from recognition.checkpoints import Run, pack, unpack
 from recognition.options import TrainOptions
+from recognition.scenet import SceNet
 from recognition.watcher import Watcher
 
-_SHORTEST_CROP = 0.6  # of a sample's length
+Network = BiLSTM | SceNet
+_NETWORKS: dict[str, type[Network]] = {"bilstm": BiLSTM, "scenet3d": SceNet}
 
 
 def best_device() -> torch.device:
@@ -23,9 +25,9 @@ def best_device() -> torch.device:
 
 @dataclass
 class Classifier:
-    """Takes sequences of shape (samples, `options.stored_steps`, features)."""
+    """Takes sequences of shape (samples, steps, features)."""
 
-    network: BiLSTM
+    network: Network
     options: TrainOptions
     classes: list[str]
 
@@ -51,8 +53,7 @@ class Classifier:
         """Each sample's label and its probability."""
         if not len(sequences):
             return [], []
-        steps = _steps(torch.zeros(1), torch.ones(1), self.options)
-        batches = torch.split(torch.from_numpy(sequences)[:, steps], 256)
+        batches = torch.split(torch.from_numpy(sequences), 256)
         logits = torch.cat([self.network(batch.to(self.network.mean.device)) for batch in batches])
         chances, best = logits.softmax(dim=1).max(dim=1)
         return [self.classes[number] for number in best.tolist()], chances.tolist()
@@ -65,24 +66,17 @@ class Classifier:
     def from_bytes(cls, data: bytes) -> Self:
         tensors, about = unpack(data)
         options = TrainOptions(**about["options"])
-        network = _network(tensors["mean"].shape[1], len(about["classes"]), options)
+        network = _network(tensors["mean"].shape[-1], len(about["classes"]), options)
         network.load_state_dict(tensors)
         return cls(network.eval(), options, about["classes"])
 
 
-def _network(features: int, classes: int, options: TrainOptions) -> BiLSTM:
-    network = BiLSTM(features, classes, options.layers, options.units, options.dropout)
-    return network.to(best_device())
-
-
-def _steps(start: Tensor, length: Tensor, options: TrainOptions) -> Tensor:
-    """The stored steps to take from crops whose start and length are shares of the whole."""
-    middles = (torch.arange(options.steps, device=start.device) + 0.5) / options.steps
-    return ((start + length * middles) * options.stored_steps).long()
+def _network(features: int, classes: int, options: TrainOptions) -> Network:
+    return _NETWORKS[options.model](features, classes, options).to(best_device())
 
 
 def _train(
-    network: BiLSTM,
+    network: Network,
     sequences: Tensor,
     targets: Tensor,
     options: TrainOptions,
@@ -94,8 +88,9 @@ def _train(
 
     batches = -(-len(targets) // options.batch_size)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.2, fused=True)
+    peak = options.learning_rate or network.learning_rate
     schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, options.learning_rate, total_steps=options.epochs * batches + 1, pct_start=0.15
+        optimiser, peak, total_steps=options.epochs * batches + 1, pct_start=0.15
     )
     loss = nn.CrossEntropyLoss(label_smoothing=0.1)
     run = Run(network, optimiser, schedule)
@@ -103,11 +98,8 @@ def _train(
         run.restore(state)
     while run.epochs_done < options.epochs:
         for rows in torch.randperm(len(targets), device=device).tensor_split(batches):
-            start, length = torch.rand(2, len(rows), 1, device=device)
-            length = 1 - (1 - _SHORTEST_CROP) * length
-            batch = sequences[rows[:, None], _steps(start * (1 - length), length, options)]
             optimiser.zero_grad()
-            loss(network(batch), targets[rows]).backward()
+            loss(network(sequences[rows]), targets[rows]).backward()
             nn.utils.clip_grad_norm_(network.parameters(), 1)
             optimiser.step()
             schedule.step()

@@ -26,7 +26,12 @@ class TrainOptions(Options):
     dropout: float = Field(0.3, ge=0, lt=1, description="Between layers and before the output")
     epochs: int = Field(50, ge=1, description="Passes over the training part")
     batch_size: int = Field(32, ge=1, description="Samples in a step")
-    learning_rate: float = Field(4e-3, gt=0, description="AdamW's peak rate")
+    learning_rate: float = Field(0, ge=0, description="AdamW's peak rate; 0 for the network's own")
+    size: Literal["small", "paper"] = Field("small", description="Of `scenet3d`")
+    keyframes: int = Field(8, ge=1, le=256, description="Of a sample, that `scenet3d` reads")
+    without: Several[Literal["keypoints", "cloud", "objects", "surfaces", "textures"]] = Field(
+        (), description="Inputs that `scenet3d` leaves out"
+    )
     descriptors: Several[Descriptor] = Field(
         ("shape", "hog", "hof", "mbhx", "mbhy"),
         min_length=1,

@@ -2,7 +2,6 @@ import pytest
 from hypothesis import settings
 
 import motionmill
-from features.registry import EXTRACTORS
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -10,7 +9,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def _weights():
-    motionmill.weights(settings={"extra_tables": list(EXTRACTORS)})
+    motionmill.weights(settings={"extra_tables": "tdd"})
 
 
 @pytest.fixture(autouse=True)

@@ -37,7 +37,7 @@ class Pose(FrameExtractor[PoseOptions]):
         from features.pose.blazepose import BlazePose
         from features.pose.tracker import Tracker
 
-        model = BlazePose(exact=self.options.exact, threads=self.threads)
+        model = BlazePose(exact=self.options.exact, threads=self.runtime.threads)
         self._tracker = Tracker(model, self.options.max_gap_s, self.carry)
         self.provenance = {
             "source": "blazepose-full",

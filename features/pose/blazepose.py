@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from features.contract import Floats, Image
+from features.masks import Mask
 from features.pose import networks
 from features.pose.layout import CROP_PX, DETECTOR_PX
 
@@ -43,20 +44,32 @@ class Crop(NamedTuple):
         x, y = map(float, hips)
         return cls(x, y, 2.5 * math.hypot(dx, dy), math.atan2(dx, -dy), reach_px)
 
+    @classmethod
+    def of_joints(cls, joints: Floats) -> "Crop":
+        """Much as the network would place it, from the 33 joints alone."""
+        hips, shoulders = joints[23:25].mean(axis=0), joints[11:13].mean(axis=0)
+        radius = 1.1 * np.linalg.norm(joints - hips, axis=1).max()
+        up = (shoulders - hips) / max(np.linalg.norm(shoulders - hips), 1e-6)
+        return cls.around(hips, hips + radius * up)
+
     def axes(self) -> Floats:
         """Columns: one crop pixel to the right, and one down, in the image."""
         scale = self.side / CROP_PX
         cos, sin = scale * math.cos(self.angle), scale * math.sin(self.angle)
         return np.array([[cos, -sin], [sin, cos]])
 
-    def cut(self, image: Image, width_px: int) -> Image:
+    def to_image(self, width_px: int) -> Floats:
+        """The affine map from the crop's middle `width_px` columns."""
         axes = self.axes()
         # OpenCV counts from pixel centres, and we from the image's corner.
         origin = (self.x - 0.5, self.y - 0.5) + axes @ (0.5 - width_px / 2, 0.5 - CROP_PX / 2)
+        return np.column_stack([axes, origin])
+
+    def cut(self, image: Image, width_px: int) -> Image:
         return np.asarray(
             cv2.warpAffine(
                 image,
-                np.column_stack([axes, origin]),
+                self.to_image(width_px),
                 (width_px, CROP_PX),
                 flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
                 borderMode=cv2.BORDER_REPLICATE,
@@ -107,6 +120,11 @@ class BlazePose:
                 if not found or found.next_crop.reach_px + _TOO_NEAR_EDGE_PX < width_px / 2:
                     break
         return found
+
+    def mask(self, image: Image, crop: Crop) -> Mask:
+        [logits] = networks.masker(self.precision, self._threads)(crop.cut(image, CROP_PX))
+        placed = cv2.warpAffine(logits, crop.to_image(CROP_PX), image.shape[1::-1], borderValue=-9)
+        return np.asarray(placed > 0)
 
     def _read(self, image: Image, crop: Crop, width_px: int) -> Landmarks | None:
         network = networks.landmarker(width_px, self.precision, self._threads)

@@ -82,6 +82,14 @@ def landmarker(width_px: int, precision: str, threads: int) -> Network:
     return Network(model, 0, precision, threads)
 
 
+@cache
+def masker(precision: str, threads: int) -> Network:
+    """Gives the logit of each pixel of a crop being the person's."""
+    whole = _core().read_model(LANDMARKS.path())
+    model = ov.Model([whole.get_results()[2]], whole.get_parameters())
+    return Network(model, 0, precision, threads)
+
+
 def _narrow(model: Any, convolutions: list[Any], width_px: int) -> None:
     """Run the early layers on a strip, since an upright person fills a third of a crop's width.
 

@@ -52,7 +52,7 @@ class DeepDescriptors(FrameExtractor[DeepDescriptorOptions]):
     code_version = 1
     needs = ("trajectories",)
     weights = (BACKBONE,)
-    on_by_default = False
+    profiles = ()
     wants_gpu = True
     schema = pa.schema([*WHEN_WHERE_WHO, *chain(*_COLUMNS.values())])
 

@@ -7,10 +7,12 @@ from dataclasses import asdict, replace
 from itertools import islice
 from typing import Any
 
+from features.weights import stage, weights_folder
 from motionmill.cluster.choice import Choice
 from motionmill.results import Evaluation
 from pipeline import batch, prediction, service, training
 from pipeline.errors import UsageError, some
+from pipeline.hardware import weights_of
 from pipeline.inputs import list_videos
 from pipeline.model import Model
 from pipeline.planner import make_plan
@@ -48,6 +50,8 @@ def plan(choice: Choice) -> tuple[dict[str, Any], list[str]]:
         for work in made.work:
             log.info("Would extract %r (%s): %s", work.entry.path, ", ".join(work.tables), work.why)
         return account, []
+    if made.work:
+        stage(weights_of(made.versions, made.settings), weights_folder())
     made.commit(remember=True)  # the scheduled job's settings are the store's
     saved, *shards = store.plans.save(
         [each.to_json() for each in (whole(made), *batch.frame_shards(whole(made)))]

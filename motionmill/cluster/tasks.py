@@ -12,8 +12,8 @@ from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 from motionmill.cluster import pool_of
 
 # Written out, since importing the extractors would slow every parse. A test keeps them true.
-FRAME_TABLES = ("motion", "pose", "keyframes", "pose_features")
-KEYFRAME_TABLES: tuple[str, ...] = ()
+FRAME_TABLES = ("motion", "pose", "keyframes", "pose_features", "pose_geometry", "trajectories")
+KEYFRAME_TABLES = ("segmentation", "depth", "geometry", "scene", "tdd")
 
 FEATURES = Asset("motionmill-features")
 DAG_OPTIONS: dict[str, Any] = {

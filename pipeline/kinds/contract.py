@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import pyarrow as pa
 
@@ -29,6 +29,8 @@ class Kind(ABC):
     Import model libraries in the methods that use them: settings and plans load this module too.
     """
 
+    may_use: ClassVar[tuple[str, ...]] = ()  # tables that it reads if the settings compute them
+
     def __init__(self, sources: Mapping[str, Source], options: TrainOptions) -> None:
         self.sources = sources
         self.options = options
@@ -37,6 +39,10 @@ class Kind(ABC):
     @abstractmethod
     def needs(options: TrainOptions) -> Sequence[str]:
         """The tables that it reads. `sources` has these and all that they need."""
+
+    def lacks(self) -> list[str]:
+        """The inputs that it would use, but whose tables were not extracted."""
+        return []
 
     def select(self, samples: Sequence[Sample]) -> pa.Table | None:
         """The `feature` and `importance` of what `fit` should use, if this kind selects."""

@@ -11,6 +11,7 @@ import pytest
 import dags
 import motionmill
 from features.registry import EXTRACTORS, is_in_frame_pass
+from tests import networks
 from tests.cluster.servers import family, free_port
 from tests.support import COMMAND, QUICK_TRAINING, AirflowClient, as_flags, cli, person_clip
 
@@ -52,13 +53,17 @@ def test_one_command_extracts_retrains_and_backfills_and_leaves_no_process():
             rows.append(f"{activity}{actor}.mp4,{activity},{actor}")
     Path("labels.csv").write_text("\n".join(rows))
     command = [*COMMAND, "airflow", "videos", "--labels=labels.csv", f"--port={free_port()}"]
-    command += ["--json", "--schedule=@once", *as_flags(QUICK_TRAINING)]
+    settings = QUICK_TRAINING | networks.full_settings() | {"retrain.models": "bilstm,scenet3d"}
+    command += ["--json", "--schedule=@once", *as_flags(settings)]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         try:
             url = json.loads(process.stdout.readline())["url"]
             password = json.loads(Path("motionmill-airflow/passwords.json").read_text())["admin"]
             airflow = AirflowClient(url, password)
             assert airflow.finished("retrain", 1)["state"] == "success"
+            status = motionmill.status()
+            assert status.tables["geometry"]["recordings"] == 6
+            assert {each["model"].split("-")[0] for each in status.models} == {"bilstm", "scenet3d"}
             assert motionmill.open_store().read("predictions")["video"].nunique() == 6
 
             for name in "abc":

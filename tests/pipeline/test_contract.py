@@ -2,12 +2,14 @@
 
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import cv2
 import pyarrow as pa
 import pytest
 
+from features.contract import Runtime
 from features.registry import EXTRACTORS, with_upstream
 from motionmill.synthetic import Actor, Scene, write_video
 from pipeline.inputs import InputOptions, list_videos, recording_id
@@ -16,12 +18,17 @@ from pipeline.settings import load_settings
 from pipeline.versions import stored_schema, versions
 from storage.store import Store
 from storage.tables import Extent
+from tests import networks
 from tests.support import person_clip
 
-SETTINGS = load_settings(
-    overrides={"decode.part_s": 1, "trajectories.duration_s": 0.3, "tdd.side_px": 64}
-)
 each_table = pytest.mark.parametrize("table", EXTRACTORS)
+
+
+@cache
+def settings():
+    quick = {"decode.part_s": 1, "trajectories.duration_s": 0.3, "tdd.side_px": 64}
+    small = {"keyframes.count": 2, "depth.weights": str(networks.midas_folder())}
+    return load_settings(overrides=quick | small)
 
 
 def compute(video, store, only=EXTRACTORS, heartbeat=lambda share: None, threads=1):
@@ -29,10 +36,10 @@ def compute(video, store, only=EXTRACTORS, heartbeat=lambda share: None, threads
     [entry] = list_videos(video, InputOptions(), "").entries
     entry = entry._replace(recording=recording_id(entry))
     tables = {
-        name: Store(store).table(name, versions(SETTINGS)[name]) for name in with_upstream(only)
+        name: Store(store).table(name, versions(settings())[name]) for name in with_upstream(only)
     }
     held = {name: table.extents().get(entry.recording, Extent()) for name, table in tables.items()}
-    RecordingPass(tables, SETTINGS, threads).run(entry, held, heartbeat)
+    RecordingPass(tables, settings(), Runtime(threads)).run(entry, held, heartbeat)
     return {
         name: pa.concat_tables(map(table.read, table.complete()[entry.recording]))
         for name, table in tables.items()

@@ -55,8 +55,7 @@ def test_the_seed_decides_the_weights_and_the_callers_random_state_is_left_alone
 
 
 def test_the_default_embedding_is_256_wide():
-    options = TrainOptions()
-    network = BiLSTM(64, 5, options.layers, options.units, options.dropout)
+    network = BiLSTM(64, 5, TrainOptions())
     assert network.embed(torch.zeros(2, 7, 64)).shape == (2, 256)
 
 
