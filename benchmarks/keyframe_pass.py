@@ -17,9 +17,9 @@ import typer
 from common import cpu_timed, frames_of, report, spread_clips
 
 from features import scene
-from features.accelerating import precision_for
 from features.contract import Runtime
 from features.depth import MIDAS, DepthOptions, midas
+from features.networks.accelerating import precision_for
 from features.scene import gabor
 from features.segmentation import CHECKPOINTS, SegmentationOptions
 from features.weights import weights_folder

@@ -60,7 +60,7 @@ class Depth(KeyframeExtractor[DepthOptions]):
         return [options.checkpoint]
 
     def start(self) -> None:
-        from features.accelerating import provenance
+        from features.networks.accelerating import provenance
 
         self.provenance = provenance(self.options)
 

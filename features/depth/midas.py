@@ -10,11 +10,11 @@ import torch
 from transformers import DPTForDepthEstimation, DPTImageProcessor
 from transformers.utils import logging
 
-from features.accelerating import DEVICE, accelerate, shared_network
 from features.checkpoints import reading
 from features.contract import Floats, Image, Runtime
 from features.depth import DepthOptions
 from features.depth.maps import fused
+from features.networks.accelerating import DEVICE, accelerate, shared_network
 from features.weights import WeightsError
 
 _SECOND_SIZE = 1.5  # for fusion

@@ -13,11 +13,11 @@ from detectron2.data.transforms import ResizeShortestEdge
 from detectron2.layers import FrozenBatchNorm2d
 from detectron2.modeling import build_model
 
-from features.accelerating import DEVICE, accelerate, fold, load_strictly, shared_network
-from features.accelerating import provenance as provenance
 from features.checkpoints import reading
 from features.contract import Image, Runtime
 from features.keyframe_pass import Keyframe
+from features.networks.accelerating import DEVICE, accelerate, fold, load_strictly, shared_network
+from features.networks.accelerating import provenance as provenance
 from features.segmentation import SegmentationOptions
 from features.segmentation.instance import MAX_ASPECT, PERSON, Instance
 

@@ -14,11 +14,11 @@ from torchvision.models.detection.mask_rcnn import MaskRCNNHeads, MaskRCNNPredic
 from torchvision.models.resnet import Bottleneck, ResNet
 from torchvision.ops import FrozenBatchNorm2d
 
-from features.accelerating import DEVICE, accelerate, fold, load_strictly, shared_network
-from features.accelerating import provenance as provenance
 from features.checkpoints import reading
 from features.contract import Image, Runtime
 from features.keyframe_pass import Keyframe
+from features.networks.accelerating import DEVICE, accelerate, fold, load_strictly, shared_network
+from features.networks.accelerating import provenance as provenance
 from features.segmentation import SegmentationOptions
 from features.segmentation.instance import MAX_ASPECT, PERSON, Instance
 

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from features.batching import Batcher
+from features.networks.batching import Batcher
 from tests.support import wait_for
 
 

@@ -4,8 +4,8 @@ import torch
 from torchvision.models.detection import maskrcnn_resnet50_fpn
 
 from features import masks
-from features.accelerating import DEVICE
 from features.keyframe_pass import Keyframe
+from features.networks.accelerating import DEVICE
 from features.segmentation import Segmentation, SegmentationOptions, torchvision_backend
 from features.segmentation.instance import Instance
 from features.weights import WeightsError

@@ -121,9 +121,9 @@ def test_a_keyframe_experiment_leaves_pose_and_the_stores_own_settings_alone():
     extract(only=None, settings={"keyframes.count": 6})
     before, fewer = snapshot("motionmill-store/tables"), {"keyframes.count": 3}
     result = extract(only=None, settings=fewer)
-    assert (result.changes, result.experiment) == ({"keyframes": "keyframes.count 6 → 3"}, True)
+    assert (result.changes["keyframes"], result.experiment) == ("keyframes.count 6 → 3", True)
     written = snapshot("motionmill-store/tables").items() - before.items()
-    assert {path.parts[2] for path, _ in written} == {"keyframes"}
+    assert {path.parts[2] for path, _ in written} == {"keyframes", "segmentation", "scene"}
     assert counts(extract(only=None)) == (0, 1, 0, 0)
     assert rows_by_video("keyframes") == {"a.mp4": 6}
     assert rows_by_video("keyframes", settings=fewer) == {"a.mp4": 3}

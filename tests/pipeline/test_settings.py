@@ -7,6 +7,8 @@ from pipeline.errors import UsageError
 from pipeline.settings import load_settings
 from pipeline.versions import require_versions, versions
 
+ON_KEYFRAMES = {"segmentation", "depth", "geometry", "scene"}
+
 
 def test_later_layers_win_key_by_key():
     Path("a.toml").write_text("\ufeff[keyframes]\r\ncount = 5\r\ninterval_s = 3\r\n")
@@ -41,9 +43,10 @@ def test_a_broken_config_file_is_named():
 @pytest.mark.parametrize(
     ("change", "affected"),
     [
-        ({"keyframes.count": 4}, {"keyframes"}),
-        ({"motion.window_px": 9}, {"motion", "keyframes"}),
-        ({"pose.exact": True}, {"pose", "pose_features", "pose_geometry", "trajectories", "tdd"}),
+        ({"keyframes.count": 4}, {"keyframes", *ON_KEYFRAMES}),
+        ({"motion.window_px": 9}, {"motion", "keyframes", *ON_KEYFRAMES}),
+        ({"pose.exact": True}, set(EXTRACTORS) - {"motion", "keyframes"}),
+        ({"profile": "full"}, ON_KEYFRAMES),
         ({"trajectories.duration_s": 2}, {"trajectories", "tdd"}),
         ({"pose_features.min_confidence": 0.5}, {"pose_features"}),
         ({"decode.max_fps": 5}, set(EXTRACTORS)),

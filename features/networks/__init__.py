@@ -1,0 +1,1 @@
+"""Runs the large networks. A package, so that finding the extractors loads none of it."""
