@@ -87,7 +87,11 @@ class _Winograd(TorchFunctionMode):
             is_plain = (stride, dilation, groups) == ((1, 1), (1, 1), 1) and isinstance(
                 padding, tuple
             )
-            if is_plain and kernel.shape[2:] == (3, 3) and image[0, 0].numel() >= _WINOGRAD_CELLS:
+            if (
+                is_plain
+                and kernel.shape[2:] == (3, 3)
+                and image.shape[2:].numel() >= _WINOGRAD_CELLS
+            ):
                 return torch._nnpack_spatial_convolution(image, kernel, bias, padding)
         return function(*args, **(kwargs or {}))
 

@@ -85,3 +85,11 @@ def test_weights_that_do_not_fit_are_refused(tmp_path):
     ):
         with pytest.raises(WeightsError, match=message):
             torchvision_backend.load(options_of(file), "f32")
+
+
+def test_a_keyframe_in_which_nothing_is_found_gives_no_instances():
+    network = torchvision_backend.load(
+        options_of(networks.torchvision_folder() / "model.pth"), "f32"
+    )
+    network.roi_heads.score_thresh = 1
+    assert torchvision_backend.run(network, [np.zeros((48, 64, 3), np.uint8)]) == [[]]
