@@ -10,6 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
+from features.layouts import BLAZEPOSE, Layout
 from features.weights import Fetchable, Weights
 
 Image = NDArray[np.uint8]
@@ -112,12 +113,17 @@ class Extractor(ABC, Generic[OptionsT]):
         """Raise, before any work, if this machine lacks something other than weights."""
 
     def __init__(
-        self, options: OptionsT, carry: Any = None, runtime: Runtime | None = None
+        self,
+        options: OptionsT,
+        carry: Any = None,
+        runtime: Runtime | None = None,
+        layout: Layout = BLAZEPOSE,
     ) -> None:
         self.options = options
         self.carry = carry
         self.runtime = runtime or Runtime()
-        self.provenance: dict[str, str] = {}  # what the hardware chose, for the file's footer
+        self.layout = layout  # of the joints in `pose`
+        self.provenance: dict[str, Any] = {}  # what the hardware chose, for the file's footer
         self.start()
 
     def start(self) -> None:

@@ -1,30 +1,34 @@
 """The table `pose_features`: MAF-Net's 283 distances, angles, velocities and accelerations."""
 
 from collections.abc import Mapping
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 import pyarrow as pa
 from pydantic import Field
 
 from features.contract import Floats, TableExtractor, column, per_frame
+from features.layouts import OPENPOSE
 from features.pose import TRACK
 from features.pose.tracks import Body, JointOptions, derive_by_track, running_median
-from features.skeleton import OPENPOSE_18, OPENPOSE_EDGES, SHOULDERS, at_times, torso
+from features.skeleton import at_times, torso
 
-_PAIRS = np.array(list(combinations(range(len(OPENPOSE_18)), 2)))
-_LIMBS = np.array([*OPENPOSE_EDGES, (2, 16), (5, 17)])
+_JOINTS = OPENPOSE.joints
+_PAIRS = np.array(list(combinations(range(len(_JOINTS)), 2)))
+# In the order of the columns.
+_CHAINS = ((0, 1, 2, 3, 4), (1, 5, 6, 7), (2, 8, 9, 10), (5, 11, 12, 13), (0, 14, 16), (0, 15, 17))
+_LIMBS = np.array([*(limb for chain in _CHAINS for limb in pairwise(chain)), (2, 16), (5, 17)])
 
 NAMES = [
     "progress",
-    *(f"distance_{OPENPOSE_18[a]}_to_{OPENPOSE_18[b]}" for a, b in _PAIRS),
+    *(f"distance_{_JOINTS[a]}_to_{_JOINTS[b]}" for a, b in _PAIRS),
     *(
-        f"angle_{OPENPOSE_18[a]}_to_{OPENPOSE_18[b]}_from_{reference}_rad"
+        f"angle_{_JOINTS[a]}_to_{_JOINTS[b]}_from_{reference}_rad"
         for a, b in _LIMBS
         for reference in ("horizontal", "vertical", "torso")
     ),
-    *(f"velocity_{joint}_{axis}_per_s" for joint in OPENPOSE_18 for axis in "xy"),
-    *(f"acceleration_{joint}_{axis}_per_s2" for joint in OPENPOSE_18 for axis in "xy"),
+    *(f"velocity_{joint}_{axis}_per_s" for joint in _JOINTS for axis in "xy"),
+    *(f"acceleration_{joint}_{axis}_per_s2" for joint in _JOINTS for axis in "xy"),
 ]
 _MEANINGS = {
     "progress": "Position within the track, from 0 to below 1; starts again in each part",
@@ -37,7 +41,7 @@ _MEANINGS = {
 
 def body_scale(times_s: Floats, joints: Floats, window_s: float) -> Floats:
     """The running median of shoulder width, floored because it collapses in profile."""
-    shoulders = np.linalg.norm(np.subtract(*joints[:, SHOULDERS].swapaxes(0, 1)), axis=-1)
+    shoulders = np.linalg.norm(np.subtract(*joints[:, OPENPOSE.shoulders].swapaxes(0, 1)), axis=-1)
     sizes = np.column_stack([shoulders, np.linalg.norm(torso(joints), axis=-1) / 4])
     return running_median(times_s, sizes, window_s)
 
@@ -80,9 +84,15 @@ class PoseFeatures(TableExtractor[PoseFeatureOptions]):
         pose, options = upstream["pose"], self.options
         look_back_s = 2 * options.difference_s
         values, nobody, self.carry = derive_by_track(
-            self._of_track, len(NAMES), pose, self.carry, look_back_s, options.min_confidence
+            self._of_track,
+            len(NAMES),
+            pose,
+            self.layout,
+            self.carry,
+            look_back_s,
+            options.min_confidence,
         )
-        features = [pa.array(feature, mask=nobody) for feature in values.T]
+        features = [pa.array(feature, mask=nobody | np.isnan(feature)) for feature in values.T]
         return pa.table(
             [pose["frame"], pose["time_s"], pose["track"], *features], self.schema.names
         )

@@ -47,11 +47,19 @@ class PoseGeometry(TableExtractor[PoseGeometryOptions]):
         pose, options = upstream["pose"], self.options
         width, look_back_s = _JOINTS**2 * (options.lags + 1), options.lags * options.lag_s
         values, nobody, self.carry = derive_by_track(
-            self._of_track, 2 * width, pose, self.carry, look_back_s, options.min_confidence
+            self._of_track,
+            2 * width,
+            pose,
+            self.layout,
+            self.carry,
+            look_back_s,
+            options.min_confidence,
         )
         offsets = np.concatenate([[0], np.cumsum(~nobody) * width]).astype(np.int32)
         lists = [
-            pa.ListArray.from_arrays(offsets, half.ravel(), mask=pa.array(nobody))
+            pa.ListArray.from_arrays(
+                offsets, pa.array(half.ravel(), from_pandas=True), mask=pa.array(nobody)
+            )
             for half in np.hsplit(values[~nobody], 2)
         ]
         return pa.table([pose["frame"], pose["time_s"], pose["track"], *lists], self.schema.names)

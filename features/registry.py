@@ -8,7 +8,7 @@ from graphlib import TopologicalSorter
 from typing import Any
 
 import features
-from features.contract import Extractor
+from features.contract import Extractor, TableExtractor
 
 
 def _discover() -> dict[str, type[Extractor[Any]]]:
@@ -34,6 +34,12 @@ def with_upstream(tables: Iterable[str]) -> list[str]:
         if table in wanted:
             wanted.update(EXTRACTORS[table].needs)
     return [table for table in EXTRACTORS if table in wanted]
+
+
+def needs_video(table: str) -> bool:
+    """The others can be had from imported poses."""
+    sources = (EXTRACTORS[each] for each in with_upstream([table]) if each != "pose")
+    return not all(issubclass(each, TableExtractor) for each in sources)
 
 
 def is_in_frame_pass(table: str) -> bool:

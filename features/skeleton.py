@@ -1,36 +1,30 @@
-"""Joint layouts, and repairs to sequences of joints. Arrays are (frames, joints, coordinates)."""
+"""Conversions and repairs of sequences of joints. Arrays are (frames, joints, coordinates)."""
 
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from features.contract import Floats
+from features.layouts import BLAZEPOSE, COCO, OPENPOSE, Layout
 
-OPENPOSE_18 = (
-    *("nose", "neck"),
-    *("right_shoulder", "right_elbow", "right_wrist", "left_shoulder", "left_elbow", "left_wrist"),
-    *("right_hip", "right_knee", "right_ankle", "left_hip", "left_knee", "left_ankle"),
-    *("right_eye", "left_eye", "right_ear", "left_ear"),
-)
-NECK, SHOULDERS, HIPS = 1, [2, 5], [8, 11]
-
-_CHAINS = ((0, 1, 2, 3, 4), (1, 5, 6, 7), (2, 8, 9, 10), (5, 11, 12, 13), (0, 14, 16), (0, 15, 17))
-OPENPOSE_EDGES = tuple(edge for chain in _CHAINS for edge in pairwise(chain))
-
-COCO_IN_BLAZEPOSE = [0, 2, 5, 7, 8, 11, 12, 13, 14, 15, 16, 23, 24, 25, 26, 27, 28]
-_COCO_IN_OPENPOSE_ORDER = [0, 6, 8, 10, 5, 7, 9, 12, 14, 16, 11, 13, 15, 2, 1, 4, 3]
+COCO_IN_BLAZEPOSE = BLAZEPOSE.find(*COCO.joints)
+[NECK] = OPENPOSE.neck
 
 
-def coco_to_openpose(joints: Floats) -> Floats:
-    neck = joints[:, 5:7].mean(axis=1)
-    return np.insert(joints[:, _COCO_IN_OPENPOSE_ORDER], NECK, neck, axis=1)
+def to_openpose(joints: Floats, layout: Layout) -> Floats:
+    """OpenPose's 18 joints. A head stands in for the nose; what the layout lacks is NaN."""
+    stand_ins = {"nose": layout.find("nose", "head"), "neck": layout.neck}
+    converted = np.full((len(joints), len(OPENPOSE.joints), joints.shape[2]), np.nan)
+    for place, name in enumerate(OPENPOSE.joints):
+        if sources := stand_ins.get(name) or layout.find(name):
+            converted[:, place] = joints[:, sources].mean(axis=1)
+    return converted
 
 
 def torso(joints: NDArray[Any]) -> NDArray[Any]:
     """From the neck to the middle of the hips, of OpenPose-18 joints."""
-    return np.asarray(joints[:, HIPS].mean(axis=1) - joints[:, NECK])
+    return np.asarray(joints[:, OPENPOSE.hips].mean(axis=1) - joints[:, NECK])
 
 
 def bridge(times_s: Floats, joints: Floats, sure: NDArray[np.bool_], max_gap_s: float) -> Floats:

@@ -17,10 +17,11 @@ from features.weights import stage, weights_folder
 from motionmill.cluster import standalone
 from motionmill.results import Evaluation, Extraction, Run, Service, Status
 from motionmill.terminal import progress_bars
-from pipeline import prediction, service, training
+from pipeline import dataset_labels, prediction, pyskl, service, training
 from pipeline.errors import UsageError, as_usage_errors
 from pipeline.export import check_destination, write_rows
 from pipeline.hardware import weights_of
+from pipeline.importing import check_inputs, import_settings
 from pipeline.inputs import absolute, list_videos, source_of
 from pipeline.labels import read_labels
 from pipeline.model import Model, recordings_in
@@ -56,9 +57,41 @@ def extract(
     plan = make_plan(
         workspace.store, videos, workspace.settings, only=tables, retry_failed=retry_failed
     )
+    check_inputs(plan, videos, "This store")
     if dry_run:
         planned = [{"video": w.entry.path, "tables": w.tables, "why": w.why} for w in plan.work]
         return Extraction(**summarise_run(plan, Outcome()), planned=planned)
+    with progress_bars(progress) as bars:
+        return Extraction(**summarise_run(plan, run_plan(plan, bars, remember=remember or None)))
+
+
+@as_usage_errors()
+def import_skeletons(
+    path: Location,
+    *,
+    format: str | None = None,
+    layout: str | None = None,
+    fps: float | None = None,
+    units: str | None = None,
+    axes: str | Sequence[str] | None = None,
+    size: str | None = None,
+    write_labels: Location | None = None,
+    remember: bool = False,
+    store: Location | None = None,
+    config: Location | None = None,
+    settings: Overrides | None = None,
+    progress: bool = True,
+) -> Extraction:
+    """Read skeleton files into `pose`, and compute what needs no video. A bad file fails alone."""
+    given: dict[str, Any] = {"format": format, "layout": layout, "fps": fps, "units": units}
+    given |= {"axes": axes, "size_px": size}
+    settings = _with(settings, {f"skeletons.{key}": value for key, value in given.items()})
+    workspace = Workspace(store, config, settings)
+    plan = make_plan(workspace.store, path, import_settings(workspace, path))
+    check_inputs(plan, path, "This import")
+    if write_labels:
+        entries = [work.entry for work in plan.work] + plan.settled
+        dataset_labels.write_labels(entries, plan.settings.skeletons.fps, write_labels)
     with progress_bars(progress) as bars:
         return Extraction(**summarise_run(plan, run_plan(plan, bars, remember=remember or None)))
 
@@ -80,6 +113,7 @@ def train(
     settings = _with(settings, {"train.model": model, "train.folds": folds, "train.seed": seed})
     workspace = Workspace(store, config, settings)
     source = source_of(videos) if videos else None
+    workspace.settings.require_computable(training.tables_for(workspace.settings))
     made, left_out = training.prepare(workspace.store.require(), labels, workspace.settings, source)
     with progress_bars(progress) as bars:
         training.select(made, bars)
@@ -207,12 +241,21 @@ def export(
     table: str,
     out: Location,
     *,
+    labels: Location | None = None,
     store: Location | None = None,
     config: Location | None = None,
     settings: Overrides | None = None,
 ) -> int:
-    """Write a table, with `video` added, to one .parquet or .csv file. Returns its row count."""
+    """Write a table, with `video` added, to one .parquet or .csv file. Returns its row count.
+
+    `pose` can also go, with `labels`, to a .pkl file for MMAction2 and PYSKL. Its rows are clips.
+    """
     workspace = Workspace(store, config, settings)
+    path = check_destination(out, [".parquet", ".csv", *[".pkl"] * (table == "pose")])
+    if path.suffix.lower() == ".pkl":
+        return pyskl.write_annotations(workspace, labels, path)
+    if labels:
+        raise UsageError("Labels go only into a .pkl file of `pose`.")
     return write_rows(read_table(workspace.store, workspace.table(table)), out)
 
 

@@ -38,6 +38,7 @@ Labels = Annotated[str | None, Option(metavar="FILE", help="CSV: video,label[,su
 Workers = Annotated[int | None, Option(help="Default: one for each core.")]
 Profile = Annotated[str | None, Option(help="light, or full with Mask R-CNN and MiDaS.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Say what would run and why; write nothing.")]
+Remember = Annotated[bool, Option("--remember", help="Make these the store's settings.")]
 Folds = Annotated[int | None, Option(help="Cross-validate, by subject if subjects are known.")]
 Seed = Annotated[int | None, Option(help="Of training, folds and the sides of new subjects.")]
 Trained = Annotated[str | None, Option(help="As `status` lists it. Default: the current one.")]
@@ -112,9 +113,7 @@ def extract(
     workers: Workers = None,
     dry_run: DryRun = False,
     retry_failed: Annotated[bool, Option("--retry-failed", help="Try failed files again.")] = False,
-    remember: Annotated[
-        bool, Option("--remember", help="Make these the store's settings.")
-    ] = False,
+    remember: Remember = False,
     store: Store = None,
     config: Config = None,
     set_: Set = None,
@@ -133,6 +132,45 @@ def extract(
             **shared,
         )
     _finish_run(Run(result, None), as_json, dry_run)
+
+
+@app.command("import")
+def import_skeletons(
+    path: Annotated[str, Argument(help="A skeleton file, a folder of them, or a URL.")],
+    format: Annotated[
+        str | None, Option(help="utd, nucla, ntu, utkinect, openpose or npz. Default: by name.")
+    ] = None,
+    layout: Annotated[str | None, Option(help="Of the joints in .npz files: coco-17, ...")] = None,
+    fps: Annotated[float | None, Option(help="Frame rate, for files without times.")] = None,
+    units: Annotated[str | None, Option(metavar="px|m", help="Of .npz files. Default: px.")] = None,
+    axes: Annotated[str | None, Option(help="Of .npz files; y,x,score for MoveNet.")] = None,
+    size: Annotated[
+        str | None, Option(metavar="WxH", help="Of the picture, for coordinates from 0 to 1.")
+    ] = None,
+    write_labels: Annotated[
+        str | None, Option(metavar="FILE", help="Write the labels that the files' names hold.")
+    ] = None,
+    remember: Remember = False,
+    store: Store = None,
+    config: Config = None,
+    set_: Set = None,
+    as_json: Json = False,
+) -> None:
+    """Read skeletons that you already have into the table `pose`."""
+    with _shared(store, config, set_, as_json) as shared:
+        result = motionmill.import_skeletons(
+            path,
+            format=format,
+            layout=layout,
+            fps=fps,
+            units=units,
+            axes=axes,
+            size=size,
+            write_labels=write_labels,
+            remember=remember,
+            **shared,
+        )
+    _finish_run(Run(result, None), as_json)
 
 
 @app.command()
@@ -224,7 +262,8 @@ def rollback(
 @app.command()
 def export(
     table: str,
-    out: Annotated[str, Option(metavar="FILE", help="A .parquet or .csv file.")],
+    out: Annotated[str, Option(metavar="FILE", help=".parquet, .csv, or .pkl for PYSKL.")],
+    labels: Labels = None,
     store: Store = None,
     config: Config = None,
     set_: Set = None,
@@ -232,7 +271,7 @@ def export(
 ) -> None:
     """Write one table to one file."""
     with _shared(store, config, set_, as_json) as shared:
-        rows = motionmill.export(table, out, **shared)
+        rows = motionmill.export(table, out, labels=labels, **shared)
     _print_json({"rows": rows, "out": out}) if as_json else say(f"Wrote {rows} rows to {out}")
 
 

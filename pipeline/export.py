@@ -2,7 +2,10 @@
 
 import base64
 import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -15,10 +18,10 @@ from pipeline.spreadsheet import defused
 _ROW_GROUP_BYTES = 64 << 20
 
 
-def check_destination(out: str | Path) -> Path:
+def check_destination(out: str | Path, suffixes: Sequence[str] = (".parquet", ".csv")) -> Path:
     path = Path(out).expanduser()
-    if path.suffix.lower() not in (".parquet", ".csv"):
-        raise UsageError(f"{out} must end in .parquet or .csv.")
+    if path.suffix.lower() not in suffixes:
+        raise UsageError(f"{out} must end in {' or '.join(suffixes)}.")
     if not path.parent.is_dir():
         raise UsageError(f"There is no folder {path.parent}.")
     return path
@@ -27,17 +30,22 @@ def check_destination(out: str | Path) -> Path:
 def write_rows(rows: pa.RecordBatchReader, out: str | Path) -> int:
     """Returns how many there were."""
     path = check_destination(out)
-    temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
     write = _write_csv if path.suffix.lower() == ".csv" else _write_parquet
+    with replacing(path) as file:
+        return write(rows, file)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         with temporary.open("wb") as file:
-            count = write(rows, file)
+            yield file
         temporary.replace(path)
     except OSError as error:
         raise UsageError(f"Cannot write {path}: {error.strerror or error}.") from error
     finally:
         temporary.unlink(missing_ok=True)
-    return count
 
 
 def _write_parquet(rows: pa.RecordBatchReader, file: object) -> int:
@@ -55,11 +63,13 @@ def _write_parquet(rows: pa.RecordBatchReader, file: object) -> int:
 
 
 def _write_csv(rows: pa.RecordBatchReader, file: object) -> int:
-    def cells(batch: pa.RecordBatch | pa.Table) -> pa.Table:
+    def cells(batch: pa.RecordBatch) -> pa.Table:
         return pa.table(list(map(_as_cells, batch.columns)), batch.schema.names)
 
     count = 0
-    with pyarrow.csv.CSVWriter(file, cells(rows.schema.empty_table()).schema) as writer:
+    with pyarrow.csv.CSVWriter(
+        file, cells(pa.RecordBatch.from_pylist([], rows.schema)).schema
+    ) as writer:
         for batch in rows:
             writer.write_table(cells(batch))
             count += len(batch)
@@ -71,7 +81,10 @@ def _as_cells(column: pa.Array) -> pa.Array:
     if pa.types.is_string(column.type):
         return defused(column)
     if pa.types.is_list(column.type):
-        inner = pc.binary_join(column.cast(pa.list_(pa.string())), ",")
+        lists = column.cast(pa.list_(pa.string()))
+        offsets = pc.subtract(lists.offsets, 0)  # a copy, since a slice cannot take a mask
+        items = lists.values.fill_null("null")
+        inner = pc.binary_join(pa.ListArray.from_arrays(offsets, items, mask=lists.is_null()), ",")
         return pc.binary_join_element_wise("[", inner, "]", "")
     if pa.types.is_binary(column.type):
         return pa.array([base64.b64encode(each) for each in column.to_pylist()], pa.string())

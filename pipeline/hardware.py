@@ -16,7 +16,8 @@ def cores() -> int:
 
 
 def weights_of(tables: Iterable[str], settings: Settings) -> list[Fetchable]:
-    wanted = (EXTRACTORS[table].weights_for(settings.of_table(table)) for table in tables)
+    computed = (table for table in tables if not settings.imports(table))
+    wanted = (EXTRACTORS[table].weights_for(settings.of_table(table)) for table in computed)
     return list(dict.fromkeys(each for own in wanted for each in own))
 
 

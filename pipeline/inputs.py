@@ -12,8 +12,10 @@ from typing import Any
 from pydantic import Field, field_validator
 
 from features.contract import Options
+from features.imported.formats import FORMATS, format_of
 from pipeline.errors import UsageError
-from pipeline.walking import stamp_of, walk
+from pipeline.series import Series, gathered, series_of
+from pipeline.walking import Found, stamp_of, walk
 from storage.catalogue import Entry
 from storage.files import accessing, address, locate
 
@@ -74,7 +76,10 @@ def source_of(videos: str | Path) -> str:
     return address(filesystem, root.rpartition("/")[0] or "/" if is_file else root)
 
 
-def list_videos(videos: str | Path, options: InputOptions, store_address: str) -> Listing:
+def list_videos(
+    videos: str | Path, options: InputOptions, store_address: str, skeleton_format: str = ""
+) -> Listing:
+    """Given a format, its skeleton files take the place of videos."""
     filesystem, root = locate(videos)
     try:
         with accessing(f"list {videos}"):
@@ -86,17 +91,28 @@ def list_videos(videos: str | Path, options: InputOptions, store_address: str) -
         raise UsageError(f"There is no file or folder {str(videos)!r}.") from None
 
     source = source_of(videos)
+    series: set[str] = set()
+    if skeleton_format == "openpose":
+        if not is_folder and (member := series_of(files[0][0])):  # a frame stands for them all
+            found: list[Found] = [(member[0], *Series(source, member[0]).stamp(), None)]
+            files = []
+        else:
+            found, files = gathered(files)
+        series = {name for name, *_ in found}
+        files = sorted([*found, *(each for each in files if each[0] not in series)])
     entries = []
     for path, size_bytes, modified_s, problem in files:
         printable = path if path.isascii() else path.encode(errors="backslashreplace").decode()
-        entry = Entry(source, printable, size_bytes, modified_s)
-        if reason := problem or _reason_to_skip(path, size_bytes, is_named=not is_folder):
-            entry = entry._replace(status="skipped", reason=reason)
+        entry = Entry(source, printable, size_bytes, modified_s, is_series=path in series)
+        if not (problem or entry.is_series):
+            problem = _reason_to_skip(path, size_bytes, skeleton_format, is_named=not is_folder)
+        if problem:
+            entry = entry._replace(status="skipped", reason=problem)
         elif printable != path:
             entry = entry._replace(status="failed", reason="its name is not UTF-8; rename it")
         elif options.pattern:
             fields = options.fields_of(path)
-            entry = Entry(*entry[:4], subject=fields.get("subject"), camera=fields.get("camera"))
+            entry = entry._replace(subject=fields.get("subject"), camera=fields.get("camera"))
         entries.append(entry)
     return Listing(source, entries, is_folder)
 
@@ -108,6 +124,8 @@ def open_video(entry: Entry) -> BufferedReader:
 
 
 def has_changed(entry: Entry) -> bool:
+    if entry.is_series:
+        return Series(entry.source, entry.path).stamp() != entry.stamp
     return stamp_of(*_locate(entry)) != entry.stamp
 
 
@@ -118,8 +136,16 @@ def has_vanished(source: str) -> bool:
 
 def recording_id(entry: Entry) -> str:
     """The first 128 bits of the file's SHA-256."""
+    if entry.is_series:
+        files = Series(entry.source, entry.path).read().items()
+        framed = (b"%d %d %b" % (frame, len(data), data) for frame, data in files)
+        return hashlib.sha256(b"".join(framed)).hexdigest()[:32]
     with open_video(entry) as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+
+
+def is_named_like_video(path: str) -> bool:
+    return path.rpartition(".")[2].lower() in VIDEO_SUFFIXES
 
 
 def _locate(entry: Entry) -> tuple[Any, str]:
@@ -127,10 +153,18 @@ def _locate(entry: Entry) -> tuple[Any, str]:
     return filesystem, f"{root.rstrip('/')}/{entry.path}"
 
 
-def _reason_to_skip(path: str, size_bytes: int, *, is_named: bool) -> str | None:
+def _reason_to_skip(
+    path: str, size_bytes: int, skeleton_format: str, *, is_named: bool
+) -> str | None:
     name = path.rpartition("/")[2]
     if not is_named and name[0] == ".":
         return "hidden file"
-    if not is_named and name.rpartition(".")[2].lower() not in VIDEO_SUFFIXES:
+    # A file that was asked for by name may be called anything, but for something else that we read.
+    kind = "" if is_named_like_video(name) else format_of(name)
+    if kind != skeleton_format and not (
+        is_named and kind is None and skeleton_format != "openpose"
+    ):
+        if skeleton_format:
+            return f"not named like {FORMATS[skeleton_format].title} skeletons"
         return "not named like a video"
     return None if size_bytes else "empty file"

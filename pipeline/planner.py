@@ -43,7 +43,8 @@ class Plan:
             remember = not is_experiment(self.store, self.settings)
         for table, recipe in recipes(self.settings).items():
             if remember or table in self.versions:
-                self.store.table(table, digest(recipe)).declare(recipe, stored_schema(table))
+                schema = stored_schema(table, self.settings.skeletons.pose_units)
+                self.store.table(table, digest(recipe)).declare(recipe, schema)
         if remember:
             self.store.remember(self.settings.extraction(), versions(self.settings))
         self.store.catalogue.compact()
@@ -68,10 +69,9 @@ def make_plan(
 ) -> Plan:
     """Writes nothing and opens no video."""
     all_versions = versions(settings)
-    wanted = {
-        table: all_versions[table] for table in with_upstream(_checked(only or settings.tables()))
-    }
-    listing = list_videos(videos, settings.inputs, store.address)
+    settings.require_computable(asked := _checked(only or settings.tables()))
+    wanted = {table: all_versions[table] for table in with_upstream(asked)}
+    listing = list_videos(videos, settings.inputs, store.address, settings.skeletons.format)
     plan = Plan(store, settings, wanted, listing.source, _changes(store, settings, wanted))
     # The catalogue first: a recording that it calls done then shows in the tables.
     known = store.catalogue.entries()
@@ -92,6 +92,9 @@ def make_plan(
             continue
         before = by_location.get(listed.location)
         entry = _with_history(listed, before)
+        if listed.status == "skipped" and entry.recording and entry.recording not in finished:
+            plan.settled.append(listed)  # a video among skeletons, or the reverse: its row stands
+            continue
         lacking = tables_to_compute(entry, held := held_of(entry))
         if not lacking and entry.status != "done":
             entry = entry._replace(status="done", reason=None, attempts=0)

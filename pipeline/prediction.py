@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline.errors import UsageError
+from pipeline.importing import check_inputs
 from pipeline.kinds.contract import Answer
 from pipeline.model import Model, recordings_in
 from pipeline.planner import Plan, make_plan
@@ -46,6 +47,7 @@ def extract_for(
 ) -> tuple[Plan, Outcome]:
     """Extract what the model reads, with the settings that it was trained with."""
     plan = make_plan(model.store, videos, model.settings(today), only=model.versions)
+    check_inputs(plan, videos, f"The model {model.name}")
     if not plan.work and all(entry.status == "skipped" for entry in plan.settled):
         raise UsageError(f"There are no videos in {videos}.")
     return plan, run_plan(plan, progress, remember=False)

@@ -15,6 +15,7 @@ from pipeline.decoding import Bookmark, Decoder, UnreadableError
 from pipeline.inputs import has_changed, open_video
 from pipeline.planner import tables_to_compute
 from pipeline.settings import Settings
+from pipeline.skeletons import provenance, read_parts
 from pipeline.versions import recipes, stored_schema
 from storage.catalogue import Entry
 from storage.tables import Extent, Part, Table
@@ -45,6 +46,7 @@ class RecordingPass:
         lacking = tables_to_compute(entry, held)
         runtime = replace(self._runtime, heartbeat=lambda: heartbeat(0))
         decoder = None
+        imported = self._imported(entry) if self._settings.imports(lacking[0]) else []
         with ExitStack() as resources:
             for number in count(min(held[table].parts for table in lacking)):
                 stored = {t: Part(entry.recording, number, held[t].is_last(number)) for t in held}
@@ -54,7 +56,11 @@ class RecordingPass:
                     if 0 < number >= held[table].parts
                 }
                 due = [table for table in lacking if held[table].parts <= number]
-                extractors = {t: self._extractor(t, before.get(t), runtime) for t in due}
+                extractors = {
+                    table: self._extractor(table, before.get(table), runtime)
+                    for table in due
+                    if not self._settings.imports(table)
+                }
                 streaming = {t: e for t, e in extractors.items() if isinstance(e, FrameExtractor)}
                 rows = _PartRows(self._tables, stored)
 
@@ -67,6 +73,11 @@ class RecordingPass:
                     span = {"end_s": decoder.end_s, "bookmark": asdict(decoder.bookmark)}
                     if has_changed(entry):
                         raise ChangedError
+                elif self._settings.imports(due[0]):
+                    rows["pose"], end_s = imported[number]
+                    last, span = number == len(imported) - 1, {"end_s": end_s}
+                    notes = provenance(self._settings.skeletons) | span | {"carry": None}
+                    self._publish("pose", Part(entry.recording, number, last), rows["pose"], notes)
                 else:
                     upstream = EXTRACTORS[due[0]].needs[0]
                     last = stored[upstream].last
@@ -76,16 +87,24 @@ class RecordingPass:
                     if isinstance(extractor, TableExtractor):
                         rows[table] = extractor.derive({t: rows[t] for t in extractor.needs})
                         heartbeat(0)
-                    self._publish(extractor, Part(entry.recording, number, last), rows[table], span)
+                    notes = extractor.provenance | span | {"carry": extractor.carry}
+                    self._publish(table, Part(entry.recording, number, last), rows[table], notes)
                 if last:
                     break
         return decoder.remark if decoder else entry.reason
+
+    def _imported(self, entry: Entry) -> list[tuple[pa.Table, float]]:
+        parts = read_parts(entry, self._settings)
+        if has_changed(entry):
+            raise ChangedError
+        return parts
 
     def _extractor(
         self, table: str, footer: Mapping[str, Any] | None, runtime: Runtime
     ) -> Extractor[Any]:
         carry = footer["carry"] if footer else None
-        return EXTRACTORS[table](self._settings.of_table(table), carry, runtime)
+        layout = self._settings.skeletons.pose_layout
+        return EXTRACTORS[table](self._settings.of_table(table), carry, runtime, layout)
 
     def _decoder(
         self,
@@ -103,19 +122,11 @@ class RecordingPass:
         )
         return resources.enter_context(closing(decoder))
 
-    def _publish(
-        self, extractor: Extractor[Any], part: Part, rows: pa.Table, span: Mapping[str, Any]
-    ) -> None:
+    def _publish(self, table: str, part: Part, rows: pa.Table, notes: Mapping[str, Any]) -> None:
         recording = pa.repeat(part.recording, len(rows))
-        footer = {
-            "motionmill": self._release,
-            "recipe": self._recipes[extractor.table],
-            **extractor.provenance,
-            **span,
-            "carry": extractor.carry,
-        }
-        table = pa.table([recording, *rows.columns], schema=stored_schema(extractor.table))
-        self._tables[extractor.table].write(part, table, footer)
+        footer = {"motionmill": self._release, "recipe": self._recipes[table], **notes}
+        schema = stored_schema(table, self._settings.skeletons.pose_units)
+        self._tables[table].write(part, pa.table([recording, *rows.columns], schema=schema), footer)
 
 
 class _PartRows(dict[str, pa.Table]):

@@ -1,14 +1,15 @@
 """Settings: the defaults, then what the store remembers, then a TOML file, then single values."""
 
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import Field, ValidationError, create_model, field_validator
 
 from features.contract import Options, Several
-from features.registry import EXTRACTORS, with_upstream
+from features.imported.options import SkeletonOptions
+from features.registry import EXTRACTORS, needs_video, with_upstream
 from pipeline.decoding import DecodeOptions
 from pipeline.errors import UsageError, suggestion
 from pipeline.inputs import InputOptions
@@ -52,6 +53,7 @@ class _Fixed(Options):
     extra_tables: Several[str] = Field((), description="Tables to compute beside the profile's")
     inputs: InputOptions = InputOptions()
     decode: DecodeOptions = DecodeOptions()
+    skeletons: SkeletonOptions = SkeletonOptions()
 
     @field_validator("extra_tables")
     @classmethod
@@ -65,7 +67,21 @@ class _Fixed(Options):
         usual = [
             table for table, extractor in EXTRACTORS.items() if self.profile in extractor.profiles
         ]
-        return with_upstream([*usual, *self.extra_tables])
+        return with_upstream(filter(self.can_compute, [*usual, *self.extra_tables]))
+
+    def can_compute(self, table: str) -> bool:
+        return not (self.skeletons.format and needs_video(table))
+
+    def imports(self, table: str) -> bool:
+        """Whether its rows are read from skeleton files, in place of its extractor's."""
+        return bool(self.skeletons.format) and table == "pose"
+
+    def require_computable(self, tables: Iterable[str]) -> None:
+        if lacking := [table for table in tables if not self.can_compute(table)]:
+            raise UsageError(
+                f"Imported skeletons cannot give {', '.join(lacking)}: that needs video. "
+                f"They give {', '.join(filter(self.can_compute, EXTRACTORS))}."
+            )
 
 
 _PER_TABLE: dict[str, Any] = {

@@ -7,6 +7,8 @@ from typing import Any
 import pyarrow as pa
 
 from features.contract import FrameExtractor
+from features.imported import READER_VERSION
+from features.pose import pose_schema
 from features.registry import EXTRACTORS
 from pipeline.decoding import DECODER_VERSION
 from pipeline.errors import UsageError, some
@@ -17,6 +19,11 @@ from storage.files import digest
 def recipes(settings: Settings) -> dict[str, dict[str, Any]]:
     found: dict[str, dict[str, Any]] = {}
     for table, extractor in EXTRACTORS.items():
+        if not settings.can_compute(table):
+            continue
+        if settings.imports(table):
+            found[table] = _imported_recipe(settings)
+            continue
         options = settings.of_table(table)
         found[table] = {
             table: options.recipe(),
@@ -30,14 +37,26 @@ def recipes(settings: Settings) -> dict[str, dict[str, Any]]:
     return found
 
 
+def _imported_recipe(settings: Settings) -> dict[str, Any]:
+    return {
+        "pose": settings.skeletons.recipe() | {"max_gap_s": settings.pose.max_gap_s},
+        "code": READER_VERSION,
+        "columns": digest(pose_schema(settings.skeletons.pose_units).names),
+        "weights": {},
+        "upstream": {},
+        "decode": {"part_s": settings.decode.part_s},
+    }
+
+
 def versions(settings: Settings) -> dict[str, str]:
     return {table: digest(recipe) for table, recipe in recipes(settings).items()}
 
 
 @cache
-def stored_schema(table: str) -> pa.Schema:
+def stored_schema(table: str, pose_units: str = "px") -> pa.Schema:
     """The extractor's columns after `recording`, without the notes that the docs are made from."""
-    columns = (field.remove_metadata() for field in EXTRACTORS[table].schema)
+    schema = pose_schema(pose_units) if table == "pose" else EXTRACTORS[table].schema
+    columns = (field.remove_metadata() for field in schema)
     return pa.schema([("recording", pa.string()), *columns])
 
 

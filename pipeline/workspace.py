@@ -42,6 +42,20 @@ class Workspace:
         remembered = self._remembered.settings if self._remembered else None
         return load_settings(remembered, self._config, self._overrides)
 
+    @cached_property
+    def own(self) -> "Settings":
+        """The store's settings alone."""
+        from pipeline.settings import load_settings
+
+        return load_settings(self._remembered.settings if self._remembered else None)
+
+    @cached_property
+    def given(self) -> "Settings":
+        """The caller's settings alone."""
+        from pipeline.settings import load_settings
+
+        return load_settings(None, self._config, self._overrides)
+
     def check_settings(self) -> None:
         _ = self.settings
 
@@ -62,6 +76,9 @@ class Workspace:
         if name == PREDICTIONS:
             return self._predictions(version)
         if name not in self.versions:
+            from features.registry import EXTRACTORS
+
+            self.settings.require_computable({name} & EXTRACTORS.keys())
             raise no_such_table(name, [*self.versions, PREDICTIONS])
         table = self.store.table(name, version or self.versions[name])
         if not table.is_declared():

@@ -33,6 +33,7 @@ class Entry(NamedTuple):
     camera: str | None = None
     present: bool = True  # whether the last listing of its source had it
     revision: int = 0  # orders rows without trusting the clocks of different machines
+    is_series: bool = False  # `path` then names several files, one for each frame
 
     @property
     def location(self) -> str:

@@ -47,6 +47,7 @@ class Pose(FrameExtractor[PoseOptions]):
         }
 
     def step(self, frame: Frame, upstream: Mapping[str, Sequence[Row]]) -> list[Row]:
+        self.provenance["picture_size_px"] = frame.picture_size_px
         found = self._tracker.step(frame.image, frame.time_s)
         if found is None:
             return [frame.row(track=None, x_px=None, y_px=None, z_px=None, confidence=None)]
@@ -57,3 +58,8 @@ class Pose(FrameExtractor[PoseOptions]):
     def finish(self) -> list[Row]:
         self.carry = self._tracker.state()
         return []
+
+
+def pose_schema(units: str) -> pa.Schema:
+    """Imported skeletons may be in metres, and the columns' names say so."""
+    return pa.schema(each.with_name(each.name.replace("_px", f"_{units}")) for each in Pose.schema)

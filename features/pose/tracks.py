@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pydantic import Field
 
 from features.contract import Floats, Options
-from features.skeleton import COCO_IN_BLAZEPOSE, bridge, coco_to_openpose
+from features.layouts import Layout
+from features.pose.joints import coordinates, per_joint
+from features.skeleton import bridge, to_openpose
 
 _GAP_S = 1.0  # the longest spell of doubt to bridge
 
@@ -38,6 +39,7 @@ def derive_by_track(
     compute: Callable[[Body], Floats],
     width: int,
     pose: pa.Table,
+    layout: Layout,
     carry: Any,
     look_back_s: float,
     min_confidence: float,
@@ -46,30 +48,40 @@ def derive_by_track(
     earlier = pa.Table.from_pylist(carry or [], pose.schema)
     rows = pa.concat_tables([earlier, pose])
     times_s, tracks = rows["time_s"].to_numpy(), rows["track"].fill_null(-1).to_numpy()
+    _, places = np.unique(rows["frame"], return_inverse=True)  # people share frames
     values = np.zeros((width, len(rows)), np.float32).T
     for track in np.unique(tracks[tracks >= 0]):
         members = np.flatnonzero(tracks == track)
-        values[members] = compute(_body(rows.take(members), members, min_confidence))
+        values[members] = compute(
+            _body(rows.take(members), places[members], layout, min_confidence)
+        )
     recent = np.searchsorted(times_s, times_s[-1] - look_back_s)
-    carry = rows[max(0, recent - 1) :].to_pylist()
+    carry = rows[np.searchsorted(times_s, times_s[max(0, recent - 1)]) :].to_pylist()
     return Derived(values[len(earlier) :], tracks[len(earlier) :] < 0, carry)
 
 
 def running_median(times_s: Floats, sizes: Floats, window_s: float) -> Floats:
-    """Of each column of `sizes`, and of those the largest. Never 0."""
+    """Of each column of `sizes`, and of those the largest. Never 0; NaN if no size is known."""
     # Windows stay inside the track, so a clip shorter than one has a single median.
     starts_s = np.arange(times_s[0], max(times_s[-1] - window_s, times_s[0]) + 1e-9)
     windows = np.searchsorted(times_s, np.column_stack([starts_s, starts_s + window_s]))
-    filled = windows[:, 0] < windows[:, 1]
-    medians = [np.median(sizes[start:end], axis=0).max() for start, end in windows[filled]]
+    known = np.cumsum([0, *~np.isnan(sizes).all(axis=1)])
+    filled = known[windows[:, 0]] < known[windows[:, 1]]
+    if not filled.any():
+        return np.full(len(sizes), _largest_median(sizes)).clip(1e-9)
+    medians = [_largest_median(sizes[start:end]) for start, end in windows[filled]]
     return np.asarray(np.interp(times_s, starts_s[filled] + window_s / 2, medians)).clip(1e-9)
 
 
-def _body(rows: pa.Table, positions: NDArray[np.intp], min_confidence: float) -> Body:
+def _largest_median(sizes: Floats) -> float:
+    columns = (column[~np.isnan(column)] for column in sizes.T)
+    return max((float(np.median(column)) for column in columns if len(column)), default=np.nan)
+
+
+def _body(rows: pa.Table, places: NDArray[np.intp], layout: Layout, min_confidence: float) -> Body:
     times_s = rows["time_s"].to_numpy()
-    lists = [pc.list_flatten(rows[name]).to_numpy() for name in ("x_px", "y_px", "confidence")]
-    blazepose = np.column_stack(lists).astype(float).reshape(len(rows), -1, 3)
-    body = coco_to_openpose(blazepose[:, COCO_IN_BLAZEPOSE])
-    joints = bridge(times_s, body[..., :2], body[..., 2] >= min_confidence, _GAP_S)
-    runs = np.split(np.arange(len(rows)), np.flatnonzero(np.diff(positions) > 1) + 1)
+    body = to_openpose(per_joint(rows, [*coordinates(rows)[:2], "confidence"]), layout)
+    sure = (body[..., 2] >= min_confidence) & ~np.isnan(body[..., 0])
+    joints = bridge(times_s, body[..., :2], sure, _GAP_S)
+    runs = np.split(np.arange(len(rows)), np.flatnonzero(np.diff(places) > 1) + 1)
     return Body(times_s, joints, runs)

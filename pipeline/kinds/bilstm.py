@@ -36,7 +36,8 @@ class BiLSTMKind(NetworkKind):
 
         def resampled(track: Track) -> Floats:
             wanted_s = np.linspace(track.times_s[0], track.times_s[-1], steps)
-            sequence = at_times(wanted_s, *track).astype(np.float32)
+            # A joint that the layout lacks gives constant columns, which selection leaves out.
+            sequence = np.nan_to_num(at_times(wanted_s, *track)).astype(np.float32)
             if "progress" in columns:  # through the sample, wherever in its track that lies
                 sequence[:, columns.index("progress")] = np.arange(steps) / steps
             return sequence

@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from features.layouts import COCO, OPENPOSE
 from features.pose import Pose
 from features.pose_features import NAMES, PoseFeatureOptions, PoseFeatures, body_scale
-from features.skeleton import OPENPOSE_18, OPENPOSE_EDGES, bridge, coco_to_openpose
+from features.skeleton import bridge, to_openpose
 
 # Facing us: shoulders 40 px apart, and the left upper arm straight down.
 BODY = np.random.default_rng(0).uniform(0, 100, (33, 2))
@@ -33,7 +34,6 @@ def accelerating(frames, fps):
 
 def test_there_are_283_distinct_names():
     assert len(set(NAMES)) == len(NAMES) == 283
-    assert len(OPENPOSE_EDGES) == 17
 
 
 def test_a_still_pose_has_the_values_worked_out_by_hand():
@@ -100,5 +100,5 @@ def test_doubtful_joints_are_bridged_only_across_short_spells():
 def test_coco_joints_keep_their_names_in_the_openpose_order():
     paired = ["eye", "ear", "shoulder", "elbow", "wrist", "hip", "knee", "ankle"]
     coco = ["nose", *(f"{side}_{joint}" for joint in paired for side in ("left", "right"))]
-    converted = coco_to_openpose(np.arange(17.0).reshape(1, 17, 1)).ravel()
-    assert converted.tolist() == [5.5 if j == "neck" else coco.index(j) for j in OPENPOSE_18]
+    converted = to_openpose(np.arange(17.0).reshape(1, 17, 1), COCO).ravel()
+    assert converted.tolist() == [5.5 if j == "neck" else coco.index(j) for j in OPENPOSE.joints]
