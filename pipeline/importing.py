@@ -71,13 +71,12 @@ def _try_settings(entries: list[Entry], settings: Settings) -> None:
     """Before a store remembers settings that would fail every file."""
     misfits = []
     for entry in entries[:_FILES_TRIED]:
-        try:
-            read_parts(entry, settings)
-            return
-        except MisfitError as error:
-            misfits.append(f"Cannot read {entry.path}: {error}.")
-        except (UnreadableError, *access_errors()):
-            continue  # the run says why
+        with suppress(UnreadableError, *access_errors()):  # the run reports those
+            try:
+                read_parts(entry, settings)
+                return
+            except MisfitError as error:
+                misfits.append(f"Cannot read {entry.path}: {error}.")
     if misfits:
         raise UsageError(misfits[0])
 

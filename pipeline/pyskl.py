@@ -22,6 +22,7 @@ from storage.catalogue import video_names
 from storage.tables import Table
 
 _UNLABELLED = -1
+_MOST_PEOPLE_IN_SPACE = 2  # their `PreNormalize3D` fails on more
 
 
 class _Clip(NamedTuple):
@@ -108,7 +109,7 @@ def _arrays(
     dense = np.zeros((slots.max() + 1, len(frames), *values.shape[1:]), np.float32)
     dense[slots, places] = np.nan_to_num(values)
     if is_spatial:  # without scores, which their loaders would append as a fourth coordinate
-        return {"total_frames": len(frames), "keypoint": dense}
+        return {"total_frames": len(frames), "keypoint": dense[:_MOST_PEOPLE_IN_SPACE]}
     width, height = size_px or np.ceil(dense[..., :2].max(axis=(0, 1, 2))).clip(1)
     return {
         "total_frames": len(frames),

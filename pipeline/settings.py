@@ -3,12 +3,13 @@
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from pydantic import Field, ValidationError, create_model, field_validator
 
 from features.contract import Options, Several
 from features.imported.options import SkeletonOptions
+from features.pose import PoseOptions
 from features.registry import EXTRACTORS, needs_video, with_upstream
 from pipeline.decoding import DecodeOptions
 from pipeline.errors import UsageError, suggestion
@@ -109,6 +110,11 @@ class Settings(_Extraction):
     def of_table(self, table: str) -> Options:
         options: Options = getattr(self, table)
         return options.in_profile(self.profile)
+
+    @property
+    def max_gap_s(self) -> float:
+        """After which somebody who was lost gets a new track."""
+        return cast(PoseOptions, self.of_table("pose")).max_gap_s
 
     def extraction(self) -> dict[str, Any]:
         """The part that decides what the store holds, which stores and models remember."""

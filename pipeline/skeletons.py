@@ -45,7 +45,7 @@ def read_parts(entry: Entry, settings: Settings) -> list[tuple[pa.Table, float]]
     options = settings.skeletons
     seen = read_sightings(entry, options)
     with _parsing(options):
-        rows = pose_rows(seen, options, settings.pose.max_gap_s)
+        rows = pose_rows(seen, options, settings.max_gap_s)
     times_s = rows["time_s"].to_numpy()
     steps_s = np.diff(np.unique(times_s))
     period_s = np.median(steps_s) if len(steps_s) else 1 / (options.fps or 1)

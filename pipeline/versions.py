@@ -39,7 +39,7 @@ def recipes(settings: Settings) -> dict[str, dict[str, Any]]:
 
 def _imported_recipe(settings: Settings) -> dict[str, Any]:
     return {
-        "pose": settings.skeletons.recipe() | {"max_gap_s": settings.pose.max_gap_s},
+        "pose": settings.skeletons.recipe() | {"max_gap_s": settings.max_gap_s},
         "code": READER_VERSION,
         "columns": digest(pose_schema(settings.skeletons.pose_units).names),
         "weights": {},

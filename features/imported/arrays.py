@@ -7,7 +7,7 @@ import numpy as np
 
 from features.contract import Floats
 from features.imported.options import SkeletonOptions
-from features.imported.sightings import SettingsError, Sightings
+from features.imported.sightings import NO_PIXELS_BELOW, SettingsError, Sightings
 
 _JOINTS = ("keypoints", "keypoint", "kpts", "joints")
 _SCORES = ("confidence", "scores", "keypoint_score")
@@ -58,10 +58,11 @@ def _axes(values: Floats, has_scores: bool, options: SkeletonOptions) -> Sequenc
     if not 2 <= width <= 4:
         raise ValueError(f"its shape is {values.shape}, but a joint has 2 to 4 values")
     known = np.nan_to_num(values)
-    if known.any() and known.min() > -0.1 and known.max() < 1.1:
+    low, high = (-0.1, 1.1) if options.units == "m" else (-NO_PIXELS_BELOW, NO_PIXELS_BELOW)
+    if known.any() and low < known.min() and known.max() < high:
         raise SettingsError(
-            "its values lie between 0 and 1, so give their order and the picture's size. "
-            "For MoveNet: --axes y,x,score --size WIDTHxHEIGHT"
+            "its values may be shares of the picture, in any order. Give --axes, and --size or "
+            "--units m. For MoveNet: --axes y,x,score --size WIDTHxHEIGHT"
         )
     if width != 3 or has_scores or options.units == "m":
         return ("x", "y", "z", "score")[:width]

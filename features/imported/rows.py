@@ -8,11 +8,9 @@ from features.contract import Floats
 from features.imported.following import follow_ids, follow_positions
 from features.imported.formats import FORMATS
 from features.imported.options import SkeletonOptions
-from features.imported.sightings import SettingsError, Sightings
+from features.imported.sightings import NO_PIXELS_BELOW, SettingsError, Sightings
 from features.layouts import LAYOUTS, Layout
 from features.pose import pose_schema
-
-_NO_PIXELS_BELOW = 2
 
 
 def pose_rows(seen: Sightings, options: SkeletonOptions, max_gap_s: float) -> pa.Table:
@@ -70,7 +68,7 @@ def _with_gaps(seen: Sightings, layout: Layout) -> tuple[Floats, Floats]:
 
 
 def _in_pixels(joints: Floats, options: SkeletonOptions) -> Floats:
-    if np.nanmax(np.abs(joints[..., :2])) >= _NO_PIXELS_BELOW:
+    if np.nanmax(np.abs(joints[..., :2])) >= NO_PIXELS_BELOW:
         return joints
     if not options.size_px:
         raise SettingsError(
@@ -78,7 +76,7 @@ def _in_pixels(joints: Floats, options: SkeletonOptions) -> Floats:
             "shares of the picture, or --units m"
         )
     width, height = options.picture_size_px
-    return joints * np.array([width, height, width][: joints.shape[2]])
+    return np.asarray(joints * [width, height, width][: joints.shape[2]])
 
 
 def _lists(values: Floats) -> pa.Array:

@@ -9,6 +9,8 @@ from features.contract import Floats
 
 Integers = NDArray[np.intp]
 
+NO_PIXELS_BELOW = 2  # coordinates that all stay under this are in some other unit
+
 
 class SettingsError(ValueError):
     """The file is sound, but the settings do not fit it, or leave open what it means."""

@@ -65,7 +65,7 @@ def running_median(times_s: Floats, sizes: Floats, window_s: float) -> Floats:
     # Windows stay inside the track, so a clip shorter than one has a single median.
     starts_s = np.arange(times_s[0], max(times_s[-1] - window_s, times_s[0]) + 1e-9)
     windows = np.searchsorted(times_s, np.column_stack([starts_s, starts_s + window_s]))
-    known = np.cumsum([0, *~np.isnan(sizes).all(axis=1)])
+    known = np.append(0, np.cumsum(~np.isnan(sizes).all(axis=1)))
     filled = known[windows[:, 0]] < known[windows[:, 1]]
     if not filled.any():
         return np.full(len(sizes), _largest_median(sizes)).clip(1e-9)
