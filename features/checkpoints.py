@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from http.client import HTTPException
 from pathlib import Path
-from typing import Literal
+from typing import ClassVar, Literal
 from urllib.request import urlopen
 
 from pydantic import Field, field_validator
@@ -52,10 +52,14 @@ class Published(Fetchable):
 
 @dataclass(frozen=True)
 class HubFolder(Fetchable):
-    """A transformers model on the Hugging Face hub. No digest is known; footers record it."""
+    """A model on the Hugging Face hub. No digest is known; footers record it."""
 
     identity: str
-    FILES = ("config.json", "preprocessor_config.json", "model.safetensors")
+    FILES: ClassVar[tuple[str, ...]] = (
+        "config.json",
+        "preprocessor_config.json",
+        "model.safetensors",
+    )
 
     @property
     def name(self) -> str:
@@ -115,7 +119,7 @@ class NetworkOptions(Options):
         return path and str(Path(path).expanduser().absolute())
 
     @property
-    def checkpoint(self) -> Checkpoint:
+    def checkpoint(self) -> Fetchable:
         raise NotImplementedError
 
     def recipe(self) -> dict[str, object]:

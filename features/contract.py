@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 from features.layouts import BLAZEPOSE, Layout
-from features.weights import Fetchable, Weights
+from features.weights import Fetchable
 
 Image = NDArray[np.uint8]
 Floats = NDArray[np.floating[Any]]
@@ -100,7 +100,7 @@ class Extractor(ABC, Generic[OptionsT]):
     options_type: ClassVar[type[Options]]
     code_version: ClassVar[int]  # raise it when the same settings would give other rows
     needs: ClassVar[tuple[str, ...]] = ()
-    weights: ClassVar[tuple[Weights, ...]] = ()
+    weights: ClassVar[tuple[Fetchable, ...]] = ()
     profiles: ClassVar[tuple[str, ...]] = ("light", "full")  # in others, only when it is named
     wants_gpu: ClassVar[bool] = False  # a cluster then computes it on the `gpu` queue
 

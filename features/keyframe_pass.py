@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import cv2
 import numpy as np
@@ -43,6 +44,10 @@ class Keyframe:
 class KeyframeExtractor(TableExtractor[OptionsT]):
     """Works from `keyframes`, which must be the first table that it needs."""
 
+    fewest_at_once: ClassVar[int] = (
+        1  # more for a network whose inputs are too small to fill a core
+    )
+
     @abstractmethod
     def describe(self, keyframes: Sequence[Keyframe]) -> list[list[Row]]:
         """The rows of each of a few keyframes, without the columns that say which it is."""
@@ -52,8 +57,9 @@ class KeyframeExtractor(TableExtractor[OptionsT]):
         # A very short clip repeats frames.
         distinct = list({row["frame"]: row for row in stored}.values())
         described: dict[int, list[Row]] = {}
-        for first in range(0, len(distinct), self.runtime.batch_size):
-            batch = distinct[first : first + self.runtime.batch_size]
+        at_once = max(self.runtime.batch_size, self.fewest_at_once)
+        for first in range(0, len(distinct), at_once):
+            batch = distinct[first : first + at_once]
             results = self.describe([Keyframe(row, _rows_at(row, upstream)) for row in batch])
             described.update(zip((row["frame"] for row in batch), results, strict=True))
             self.runtime.heartbeat()

@@ -8,6 +8,7 @@ from motionmill._own_packages import claim_own_packages
 if TYPE_CHECKING:
     from motionmill.api import (
         airflow,
+        compare,
         demo,
         evaluate,
         export,
@@ -22,13 +23,23 @@ if TYPE_CHECKING:
         weights,
     )
     from motionmill.reader import StoreReader, open_store
-    from motionmill.results import Evaluation, Extraction, Run, Service, Status
+    from motionmill.results import (
+        Compared,
+        Comparison,
+        Evaluation,
+        Extraction,
+        Run,
+        Service,
+        Status,
+    )
     from pipeline.errors import UsageError
     from recognition.encoding import Codebook, FisherVectors
     from recognition.selection import LassoRFE
 
 __all__ = [
     "Codebook",
+    "Compared",
+    "Comparison",
     "Evaluation",
     "Extraction",
     "FisherVectors",
@@ -39,6 +50,7 @@ __all__ = [
     "StoreReader",
     "UsageError",
     "airflow",
+    "compare",
     "demo",
     "evaluate",
     "export",

@@ -15,12 +15,12 @@ from typing import TYPE_CHECKING, Any
 from features.checkpoints import OwnCheckpoint
 from features.weights import stage, weights_folder
 from motionmill.cluster import standalone
-from motionmill.results import Evaluation, Extraction, Run, Service, Status
+from motionmill.results import Compared, Comparison, Evaluation, Extraction, Run, Service, Status
 from motionmill.terminal import progress_bars
-from pipeline import dataset_labels, prediction, pyskl, service, training
+from pipeline import comparison, dataset_labels, prediction, pyskl, service, training
 from pipeline.errors import UsageError, as_usage_errors
 from pipeline.export import check_destination, write_rows
-from pipeline.hardware import weights_of
+from pipeline.hardware import weights_of, weights_of_models
 from pipeline.importing import check_inputs, import_settings
 from pipeline.inputs import absolute, list_videos, source_of
 from pipeline.labels import read_labels
@@ -103,6 +103,8 @@ def train(
     model: str | None = None,
     folds: int | None = None,
     seed: int | None = None,
+    protocol: str | None = None,
+    test: str | Sequence[str] | None = None,
     videos: Location | None = None,
     store: Location | None = None,
     config: Location | None = None,
@@ -111,9 +113,9 @@ def train(
 ) -> Evaluation:
     """Select features, train and score. `videos` says which extracted folder the labels mean."""
     settings = _with(settings, {"train.model": model, "train.folds": folds, "train.seed": seed})
+    settings = _with(settings, {"train.protocol": protocol, "train.test": test})
     workspace = Workspace(store, config, settings)
     source = source_of(videos) if videos else None
-    workspace.settings.require_computable(training.tables_for(workspace.settings))
     made, left_out = training.prepare(workspace.store.require(), labels, workspace.settings, source)
     with progress_bars(progress) as bars:
         training.select(made, bars)
@@ -124,6 +126,38 @@ def train(
     ):
         service.offer(made)
     return Evaluation.of(made, left_out)
+
+
+@as_usage_errors()
+def compare(
+    labels: Location,
+    *,
+    models: str | Sequence[str] = (),
+    ablations: bool = False,
+    seeds: int | None = None,
+    folds: int | None = None,
+    protocol: str | None = None,
+    test: str | Sequence[str] | None = None,
+    videos: Location | None = None,
+    store: Location | None = None,
+    config: Location | None = None,
+    settings: Overrides | None = None,
+    progress: bool = True,
+) -> Comparison:
+    """Score kinds of model, and their ablations, on the same splits. None goes into service.
+
+    `seeds` is 3 by default, or 1 under cross-validation.
+    """
+    split = {"train.folds": folds, "train.protocol": protocol, "train.test": test}
+    workspace = Workspace(store, config, _with(settings, split))
+    today = workspace.settings
+    kinds = models.replace(",", " ").split() if isinstance(models, str) else models
+    compared = comparison.variants(today, kinds, ablations=ablations)
+    if seeds is None:
+        seeds = 1 if today.train.folds or today.train.protocol == "loso" else 3
+    with progress_bars(progress) as bars:
+        found = comparison.compare(workspace.store.require(), labels, compared, seeds, videos, bars)
+    return Comparison(found["over"], [Compared(**row) for row in found["rows"]], found["left_out"])
 
 
 @as_usage_errors()
@@ -282,8 +316,10 @@ def weights(
     """Fetch and check the weights that the settings need, into the cache or another folder."""
     chosen = Workspace(store, config, _with(settings, {"profile": profile})).settings
     folder = Path(to).expanduser().absolute() if to else weights_folder()
-    stage(wanted := weights_of(chosen.tables(), chosen), folder)
-    return [folder / each.name for each in wanted if not isinstance(each, OwnCheckpoint)]
+    stage(wanted := weights_of(chosen.tables(), chosen) + weights_of_models(chosen), folder)
+    return [
+        folder / each.name for each in dict.fromkeys(wanted) if not isinstance(each, OwnCheckpoint)
+    ]
 
 
 @as_usage_errors()

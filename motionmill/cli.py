@@ -17,6 +17,7 @@ import motionmill
 from motionmill.results import Run
 from motionmill.terminal import (
     say,
+    show_comparison,
     show_evaluation,
     show_extraction,
     show_service,
@@ -41,6 +42,11 @@ DryRun = Annotated[bool, Option("--dry-run", help="Say what would run and why; w
 Remember = Annotated[bool, Option("--remember", help="Make these the store's settings.")]
 Folds = Annotated[int | None, Option(help="Cross-validate, by subject if subjects are known.")]
 Seed = Annotated[int | None, Option(help="Of training, folds and the sides of new subjects.")]
+Protocol = Annotated[str | None, Option(help="cross-subject, cross-view, loso or repeated.")]
+Test = Annotated[str | None, Option(metavar="NAME,...", help="Its test subjects or cameras.")]
+LabelsToLearn = Annotated[str, Option(metavar="FILE", help="CSV: video,label[,subject,...].")]
+Labelled = Annotated[str | None, Option(help="The extracted folder that the labels mean.")]
+_KINDS = "auto, bilstm, stgcn, mafnet, scenet3d or trajectories"
 Trained = Annotated[str | None, Option(help="As `status` lists it. Default: the current one.")]
 
 
@@ -175,11 +181,13 @@ def import_skeletons(
 
 @app.command()
 def train(
-    labels: Annotated[str, Option(metavar="FILE", help="CSV: video,label[,subject,...].")],
-    model: Annotated[str | None, Option(help="The kind of model: bilstm.")] = None,
+    labels: LabelsToLearn,
+    model: Annotated[str | None, Option(help=f"The kind of model: {_KINDS}.")] = None,
     folds: Folds = None,
     seed: Seed = None,
-    videos: Annotated[str | None, Option(help="The extracted folder that the labels mean.")] = None,
+    protocol: Protocol = None,
+    test: Test = None,
+    videos: Labelled = None,
     store: Store = None,
     config: Config = None,
     set_: Set = None,
@@ -187,10 +195,33 @@ def train(
 ) -> None:
     """Select features, train a model and score it."""
     with _shared(store, config, set_, as_json) as shared:
-        result = motionmill.train(
-            labels, model=model, folds=folds, seed=seed, videos=videos, **shared
-        )
+        shared |= {"folds": folds, "protocol": protocol, "test": test, "videos": videos}
+        result = motionmill.train(labels, model=model, seed=seed, **shared)
     _print_json(asdict(result)) if as_json else show_evaluation(result)
+
+
+@app.command()
+def compare(
+    labels: LabelsToLearn,
+    models: Annotated[str, Option(metavar="KIND,...", help=f"Any of {_KINDS}.")] = "",
+    ablations: Annotated[bool, Option("--ablations", help="Each without each part.")] = False,
+    seeds: Annotated[int | None, Option(help="How many. Default: 3, or 1 with folds.")] = None,
+    folds: Folds = None,
+    protocol: Protocol = None,
+    test: Test = None,
+    videos: Labelled = None,
+    store: Store = None,
+    config: Config = None,
+    set_: Set = None,
+    as_json: Json = False,
+) -> None:
+    """Score several models on the same splits, and test each against the first."""
+    with _shared(store, config, set_, as_json) as shared:
+        shared |= {"folds": folds, "protocol": protocol, "test": test, "videos": videos}
+        result = motionmill.compare(
+            labels, models=models, ablations=ablations, seeds=seeds, **shared
+        )
+    _print_json(asdict(result)) if as_json else show_comparison(result)
 
 
 @app.command()

@@ -33,12 +33,17 @@ class Evaluation:
     model: str
     current: bool  # whether `predict` uses it by default
     tested_on: str  # "test" or "cross_validation"
+    protocol: str
     samples: int
     subjects: list[str]
     accuracy: float
     macro_precision: float
     macro_recall: float
     macro_f1: float
+    macro_auc: float | None  # None if only one class was tested
+    by_class: dict[str, dict[str, float]]  # samples, precision, recall, f1
+    by_subject: dict[str, dict[str, float]]  # samples, accuracy
+    roc: dict[str, dict[str, Any]]  # of each class: auc, false_positive_rate, true_positive_rate
     classes: list[str]
     confusion: list[list[int]]  # rows are true classes, columns predicted ones
     unanswered: int  # nobody was found; counted as wrong
@@ -58,13 +63,38 @@ class Evaluation:
             model=model.name,
             current=model.name == model.store.models.current_name(),
             tested_on=tested_on,
+            protocol=model.options.protocol,
             **scores[tested_on],
             val_accuracy=scores.get("val", {}).get("accuracy"),
             fold_accuracies=[fold["accuracy"] for fold in scores.get("folds", [])],
             nobody_in=scores["nobody_in"],
-            lacks=model.kind.lacks(),
+            lacks=model.lacks(),
             left_out=left_out,
         )
+
+
+@dataclass(frozen=True)
+class Compared:
+    """Scores are means over the seeds, of all tested samples together."""
+
+    name: str
+    samples: int
+    accuracy: float
+    macro_precision: float
+    macro_recall: float
+    macro_f1: float
+    macro_auc: float
+    accuracies: list[float]  # of each seed or fold
+    margin_95: float | None  # their mean's 95% interval is this wide on each side
+    t: float | None  # of a paired test against the first row
+    p: float | None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    over: str  # what `accuracies` are of: "seeds", or with one seed "folds"
+    rows: list[Compared]
+    left_out: dict[str, str]  # video → reason
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from rich.progress import (
 from rich.table import Table
 from rich.text import Text
 
-from motionmill.results import Evaluation, Extraction, Service, Status
+from motionmill.results import Comparison, Evaluation, Extraction, Service, Status
 
 _LISTED = 20
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -75,25 +75,27 @@ def show_extraction(result: Extraction, *, dry_run: bool = False) -> None:
     _list(f"same bytes: {', '.join(videos)}" for videos in result.duplicates)
     if result.experiment and not dry_run:
         say("The store keeps its own settings. To read these tables, give the same settings again;")
-        say("to make them the store's own, extract with --remember.")
+        say("to make them the store's own, add --remember.")
 
 
 def show_evaluation(result: Evaluation) -> None:
     _reasons("left out", result.left_out)
     _reasons("nobody found in", dict.fromkeys(result.nobody_in, "not trained on; wrong if tested"))
     if result.lacks:
-        say(f"The model lacks these inputs, which --profile full gives: {', '.join(result.lacks)}")
+        say(f"The model lacks inputs whose tables were not extracted: {', '.join(result.lacks)}")
     if result.tested_on == "cross_validation":
         unit = f"{len(result.subjects)} subjects" if result.subjects else "recordings"
         how = f"{len(result.fold_accuracies)} folds over {unit}"
     elif result.subjects:
-        how = f"subjects that it never saw: {', '.join(result.subjects[:_LISTED])}"
+        unseen = "" if result.protocol == "cross-view" else " that it never saw"
+        how = f"subjects{unseen}: {', '.join(result.subjects[:_LISTED])}"
     else:
         how = "no subjects were named, so a person may be in both training and test"
     say(f"Model {result.model}, tested on {result.samples} samples ({how})")
     say(
         f"Accuracy {result.accuracy:.1%}   macro precision {result.macro_precision:.1%}   "
-        f"recall {result.macro_recall:.1%}   F1 {result.macro_f1:.1%}"
+        f"recall {result.macro_recall:.1%}   F1 {result.macro_f1:.1%}   "
+        f"AUC {_figure(result.macro_auc)}"
     )
     if folds := result.fold_accuracies:
         each = ", ".join(f"{accuracy:.1%}" for accuracy in folds)
@@ -102,14 +104,37 @@ def show_evaluation(result: Evaluation) -> None:
         say(f"Validation accuracy {result.val_accuracy:.1%}")
     if not result.current:
         say(f"It is not in service. Name it with --model, or: motionmill promote {result.model}")
+    if len(result.by_subject) > 1:
+        ranked = sorted(result.by_subject.items(), key=lambda each: each[1]["accuracy"])
+        worst = ", ".join(f"{name} {own['accuracy']:.0%}" for name, own in ranked[:_LISTED])
+        say(f"Subjects, from the worst: {worst}")
     numbers = range(1, len(result.classes) + 1)
     show_table(
-        ["true \\ predicted", *map(str, numbers)],
+        ["true \\ predicted", *map(str, numbers), "F1"],
         (
-            [f"{number} {label}", *(count or "·" for count in counts)]
-            for number, label, counts in zip(numbers, result.classes, result.confusion, strict=True)
+            [f"{number} {label}", *(count or "·" for count in counts), f"{own['f1']:.0%}"]
+            for number, (label, own), counts in zip(
+                numbers, result.by_class.items(), result.confusion, strict=True
+            )
         ),
     )
+
+
+def show_comparison(result: Comparison) -> None:
+    _reasons("left out", result.left_out)
+    show_table(
+        ["", "samples", "accuracy", "± 95%", "macro F1", "AUC", "t", "p"],
+        (
+            [
+                *(row.name, row.samples),
+                *(_figure(each, ".1%") for each in (row.accuracy, row.margin_95, row.macro_f1)),
+                *map(_figure, (row.macro_auc, row.t, row.p)),
+            ]
+            for row in result.rows
+        ),
+    )
+    if (count := len(result.rows[0].accuracies)) > 1:
+        say(f"Intervals, and paired tests against the first row, are over {count} {result.over}.")
 
 
 def show_status(status: Status) -> None:
@@ -137,6 +162,10 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     for row in rows:
         table.add_row(*(Text(_harmless("" if cell is None else str(cell))) for cell in row))
     Console(width=10_000).print(table)  # never squeezed: a cut number is a wrong number
+
+
+def _figure(value: float | None, form: str = ".3f") -> str:
+    return "·" if value is None else format(value, form)
 
 
 def _reasons(what: str, reasons: Mapping[str, str]) -> None:

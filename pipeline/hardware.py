@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from features.checkpoints import Checkpoint
 from features.registry import EXTRACTORS
 from features.weights import Fetchable, stage, weights_folder
+from pipeline.kinds import KINDS
 from pipeline.settings import Settings
 
 _CUDA_BATCH = 8
@@ -19,6 +20,12 @@ def weights_of(tables: Iterable[str], settings: Settings) -> list[Fetchable]:
     computed = (table for table in tables if not settings.imports(table))
     wanted = (EXTRACTORS[table].weights_for(settings.of_table(table)) for table in computed)
     return list(dict.fromkeys(each for own in wanted for each in own))
+
+
+def weights_of_models(settings: Settings) -> list[Fetchable]:
+    options = settings.train.in_profile(settings.profile)
+    kinds = (KINDS[name] for name in (options.model, *settings.retrain.models))
+    return [each for kind in kinds for each in kind.weights_for(options)]
 
 
 def equip(tables: Iterable[str], settings: Settings) -> None:

@@ -36,6 +36,7 @@ class Label(NamedTuple):
     start_s: float | None = None
     end_s: float | None = None
     track: int | None = None
+    camera: str | None = None
     line: int = 0
 
 
@@ -124,7 +125,7 @@ def _check_header(header: Sequence[str]) -> None:
 
 
 def _label(cells: dict[str, str], line: int) -> Label:
-    video, label, subject, split, start, end, track = (cells.get(name, "") for name in COLUMNS)
+    video, label, subject, split, start, end, track, camera = (cells.get(n, "") for n in COLUMNS)
     if not video or not label:
         raise ValueError(f"the {'label' if video else 'video'} is blank.")
     if "\n" in video + label + subject:
@@ -148,6 +149,7 @@ def _label(cells: dict[str, str], line: int) -> Label:
         start_s,
         end_s,
         int(re.split("[.,]", track)[0]) if track else None,
+        " ".join(camera.split()) or None,
         line,
     )
 

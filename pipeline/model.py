@@ -66,6 +66,11 @@ class Model:
     def _fitted(self) -> Fitted:
         return Fitted(self.selection, self.folder.read("weights.safetensors"))
 
+    def lacks(self) -> list[str]:
+        """Inputs that extracting more tables would give it."""
+        is_imported = self.description["extraction"]["skeletons"]["format"]
+        return [] if is_imported else self.kind.lacks(self.options, self.versions)
+
     def answers(self, samples: Sequence[Sample]) -> list[Answer | None]:
         return self.kind.answers(samples, self._fitted)
 

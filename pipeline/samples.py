@@ -48,6 +48,7 @@ class WaitingError(UsageError):
 class Matched:
     samples: list[Sample] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)  # video → why
+    cameras: dict[str, str | None] = field(default_factory=dict)  # of each recording
 
 
 def match(
@@ -78,7 +79,9 @@ def match(
             matched.left_out[label.video] = entry.reason or "not extracted"
         else:
             span_s = label.start_s or 0.0, label.end_s or inf
-            subject = label.subject or inputs.fields_of(entry.path).get("subject")
+            fields = inputs.fields_of(entry.path)
+            subject = label.subject or fields.get("subject")
+            matched.cameras[entry.recording] = label.camera or fields.get("camera")
             if not subject and "{subject}" in inputs.pattern:
                 raise UsageError(
                     f"inputs.pattern {inputs.pattern!r} does not match {entry.path!r}."

@@ -7,6 +7,7 @@ from itertools import combinations, compress
 import numpy as np
 
 from pipeline.errors import UsageError
+from pipeline.protocols import under_protocol
 from pipeline.samples import Matched, Sample
 from recognition.options import TrainOptions
 from recognition.splits import SIDES, Integers, hold_out, k_fold, linked
@@ -32,6 +33,16 @@ def split(
     groups = groups_of(samples)
     unit = "subjects" if samples[0].subject else "recordings"
 
+    if options.test and options.protocol not in ("cross-subject", "cross-view"):
+        raise UsageError("--test needs --protocol cross-subject or cross-view.")
+    if options.protocol == "loso":
+        if samples[0].split or options.folds or not samples[0].subject or len(set(groups)) < 2:
+            raise UsageError("loso needs at least two subjects, and neither split nor --folds.")
+        return [
+            s._replace(split="train", fold=int(n)) for s, n in zip(samples, groups, strict=True)
+        ]
+    if options.protocol != "stored":
+        samples = under_protocol(matched, groups, options)
     if samples[0].split:
         _check_given_split(samples, options)
         sides = np.array([sample.split for sample in samples], object)
@@ -114,15 +125,16 @@ def _check_given_split(samples: Sequence[Sample], options: TrainOptions) -> None
     for side in ("train",) if options.folds else ("train", "test"):
         if not any(sample.split == side for sample in samples):
             raise UsageError(f"The labels have a split column, but no extracted video in {side}.")
-    side_of: dict[str, str | None] = {}
+    side_of: dict[str | None, str | None] = {}
     by_recording: dict[str, list[Sample]] = {}
     for sample in samples:
         by_recording.setdefault(sample.recording, []).append(sample)
-        if sample.subject and side_of.setdefault(sample.subject, sample.split) != sample.split:
+        is_own = sample.subject and options.protocol != "cross-view"
+        if is_own and side_of.setdefault(sample.subject, sample.split) != sample.split:
             raise UsageError(
                 f"Subject {sample.subject!r} is in both {side_of[sample.subject]} and "
-                f"{sample.split}, which inflates scores. If the protocol wants that, as one by "
-                "camera does, give no subjects."
+                f"{sample.split}, which inflates scores. To split by camera, drop the split "
+                "column and use --protocol cross-view."
             )
     for together in by_recording.values():
         for a, b in combinations(together, 2) if len({s.split for s in together}) > 1 else ():

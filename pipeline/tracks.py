@@ -7,8 +7,10 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from features.contract import Floats
+from features.pose.joints import per_joint
 from pipeline.errors import UsageError
 from pipeline.samples import Sample
 from storage.tables import Part, Table
@@ -33,8 +35,9 @@ class Source(NamedTuple):
 class Track(NamedTuple):
     """One person's rows of a recording."""
 
+    number: int
     times_s: Floats
-    values: Floats
+    values: Floats  # (rows, columns), or of per-joint columns (rows, joints, columns)
 
     @property
     def length_s(self) -> float:
@@ -42,7 +45,7 @@ class Track(NamedTuple):
 
     def between(self, start_s: float, end_s: float) -> "Track":
         rows = slice(*np.searchsorted(self.times_s, (start_s, end_s)))
-        return Track(self.times_s[rows], self.values[rows])
+        return Track(self.number, self.times_s[rows], self.values[rows])
 
 
 def read_tracks(
@@ -59,23 +62,26 @@ def read_tracks(
         keep = np.zeros(len(rows), bool)
         for first, end in np.searchsorted(times_s, spans_s):
             keep[first:end] = tracks[first:end] >= 0
-        pieces.append((tracks[keep], times_s[keep], _matrix(rows.select(columns))[keep]))
+        if keep.any():
+            pieces.append((tracks[keep], times_s[keep], _values(rows.select(columns), keep)))
+    if not pieces:
+        return {}
     tracks, times_s, values = map(np.concatenate, zip(*pieces, strict=True))
     return {
-        int(track): Track(times_s[tracks == track], values[tracks == track])
+        int(track): Track(int(track), times_s[tracks == track], values[tracks == track])
         for track in np.unique(tracks)
     }
 
 
 def map_tracks(
-    convert: Callable[[Track], T],
+    convert: Callable[[Track], T | None],
     source: Source,
     samples: Sequence[Sample],
     columns: Sequence[str] = (),
 ) -> list[T | None]:
     """`convert` of each sample's rows, or None where its person is not in view."""
 
-    def of_recording(together: list[Sample]) -> list[T | None]:
+    def of_recording(together: Sequence[Sample]) -> list[T | None]:
         parts = source.parts_of(together[0])
         spans_s = [(sample.start_s, sample.end_s) for sample in together]
         tracks = read_tracks(source.table, parts, columns, spans_s)
@@ -88,9 +94,16 @@ def map_tracks(
                 _check_start(sample, source.table.footer(parts[-1])["end_s"])
         return converted
 
-    by_recording = [list(group) for _, group in groupby(samples, lambda each: each.recording)]
+    return by_recording(of_recording, samples)
+
+
+def by_recording(
+    convert: Callable[[Sequence[Sample]], list[T]], samples: Sequence[Sample]
+) -> list[T]:
+    """Each recording's samples are converted together, and a few recordings at once."""
+    together = [list(group) for _, group in groupby(samples, lambda each: each.recording)]
     with ThreadPoolExecutor(4) as pool:
-        return list(chain.from_iterable(pool.map(of_recording, by_recording)))
+        return list(chain.from_iterable(pool.map(convert, together)))
 
 
 def _check_start(sample: Sample, video_end_s: float) -> None:
@@ -101,8 +114,10 @@ def _check_start(sample: Sample, video_end_s: float) -> None:
         )
 
 
-def _matrix(rows: pa.Table) -> Floats:
+def _values(rows: pa.Table, keep: NDArray[np.bool_]) -> Floats:
     if not rows.num_columns:
-        return np.empty((len(rows), 0))
+        return np.empty((keep.sum(), 0))
+    if pa.types.is_list(rows.schema.types[0]):
+        return per_joint(rows.filter(keep), rows.column_names)
     [batch] = rows.combine_chunks().to_batches()
-    return np.asarray(batch.to_tensor(null_to_nan=True))
+    return np.asarray(np.asarray(batch.to_tensor(null_to_nan=True))[keep])

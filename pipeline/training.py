@@ -12,6 +12,7 @@ from typing import Any
 import pyarrow as pa
 
 from features.registry import with_upstream
+from features.weights import stage, weights_folder
 from pipeline.errors import UsageError
 from pipeline.inputs import Listing, list_videos
 from pipeline.kinds import KINDS
@@ -20,12 +21,12 @@ from pipeline.labels import read_labels
 from pipeline.model import Model, recordings_in, sources_of
 from pipeline.progress import Progress, unwatched
 from pipeline.samples import SCHEMA, Matched, Sample, find_files, match
+from pipeline.scoring import Tested, scored
 from pipeline.settings import Settings
 from pipeline.splitting import split
-from pipeline.tracks import PEOPLE_TABLE, map_tracks
+from pipeline.tracks import PEOPLE_TABLE, Source, map_tracks
 from pipeline.versions import versions
 from pipeline.workspace import Workspace
-from recognition.metrics import score
 from recognition.options import TRAINING_VERSION
 from recognition.watcher import Watcher
 from storage.catalogue import Entry
@@ -40,7 +41,7 @@ _MAY_WAIT = 0.2  # of the labels, whose videos have only just come, without hold
 def check_names(labels_file: str | Path, videos: str | Path, workspace: Workspace) -> None:
     """Find slips in the labels before hours of extraction, not after."""
     store, settings = workspace.store, workspace.settings
-    listing = list_videos(videos, settings.inputs, store.address)
+    listing = list_videos(videos, settings.inputs, store.address, settings.skeletons.format)
     entries = {entry[:2]: entry for entry in store.catalogue.entries() + listing.entries}
     labels, skip = read_labels(labels_file), settings.labels.skip_unknown
     find_files(labels, list(entries.values()), listing.source, labels_file, skip_unknown=skip)
@@ -72,10 +73,27 @@ def _known(store: Store, listing: Listing | None) -> list[Entry]:
     return list({entry[:2]: entry for entry in entries}.values())
 
 
-def tables_for(settings: Settings) -> list[str]:
-    kind = KINDS[settings.train.model]
-    welcome = set(kind.may_use) & set(settings.tables())
-    return with_upstream([PEOPLE_TABLE, *kind.needs(settings.train), *welcome])
+def _sources_for(
+    store: Store,
+    labels_file: str | Path,
+    settings: Settings,
+    source: str | None,
+    *,
+    wait_for_all: bool,
+) -> dict[str, Source]:
+    """Those that the model needs, and those that it may use which hold most labelled videos."""
+    kind, today = KINDS[settings.train.model], versions(settings)
+    needed = with_upstream([PEOPLE_TABLE, *kind.needs(settings.train)])
+    settings.require_computable(needed)
+    welcome = [table for table in kind.may_use(settings.train) if table in settings.tables()]
+    found = sources_of(store, {table: today[table] for table in with_upstream(needed + welcome)})
+    entries = store.catalogue.entries()
+    files = find_files(read_labels(labels_file), entries, source, labels_file, skip_unknown=True)
+    wanted = {entry.recording for entry in files if entry} & found[PEOPLE_TABLE].parts.keys()
+    used = [t for t in welcome if len(wanted - found[t].parts.keys()) <= _MAY_WAIT * len(wanted)]
+    return {
+        table: found[table] for table in with_upstream(needed + (welcome if wait_for_all else used))
+    }
 
 
 def prepare(
@@ -89,14 +107,13 @@ def prepare(
 
     `watched` is given for a scheduled retraining: videos go on arriving, and the gate will follow.
     """
-    tables = {table: versions(settings)[table] for table in tables_for(settings)}
-    extracted = recordings_in(sources_of(store, tables))
-    matched = labelled(store, extracted, labels_file, settings, source, watched)
+    sources = _sources_for(store, labels_file, settings, source, wait_for_all=bool(watched))
+    matched = labelled(store, recordings_in(sources), labels_file, settings, source, watched)
     samples = split(matched, settings.train, store.sides, needs_val=bool(watched))
     description = {
-        "train": settings.train.model_dump(mode="json"),
+        "train": settings.train.in_profile(settings.profile).model_dump(mode="json"),
         "code": TRAINING_VERSION,
-        "tables": tables,
+        "tables": {table: each.table.version for table, each in sources.items()},
     }
     nameless = [sample._replace(video="") for sample in samples]  # a rename retrains nothing
     folder = store.models[f"{settings.train.model}-{digest([description, nameless])}"]
@@ -127,7 +144,7 @@ def select(model: Model, progress: Progress = unwatched) -> None:
 def train(model: Model, checkpoint_s: float, progress: Progress = unwatched) -> None:
     if not model.folder.has("weights.safetensors"):
         watcher = _Checkpoints(progress, model.folder, checkpoint_s)
-        weights = model.kind.fit(model.side("train"), model.selection, watcher)
+        weights = _fit(model, model.side("train"), model.side("val"), model.selection, watcher)
         model.folder.write("weights.safetensors", weights)
         model.folder.remove(_CHECKPOINT)
 
@@ -135,16 +152,32 @@ def train(model: Model, checkpoint_s: float, progress: Progress = unwatched) -> 
 def evaluate(model: Model, progress: Progress = unwatched) -> None:
     """Score the model, which finishes it."""
     if not model.folder.is_finished():
-        answers = dict(zip(model.samples, model.answers(model.samples), strict=True))
         scores: dict[str, Any] = {
-            side: scored(samples, [answers[sample] for sample in samples])
+            side: scored(list(zip(samples, model.answers(samples), strict=True)))
             for side in ("val", "test")
             if (samples := model.side(side))
         }
-        if model.options.folds:
-            scores |= _cross_validate(model, progress)
-        scores["nobody_in"] = [sample.video for sample in answers if not answers[sample]]
+        if folds := _cross_validate(model, progress):
+            scores["folds"] = list(map(scored, folds))
+            scores["cross_validation"] = scored([each for fold in folds for each in fold])
+        in_view = map_tracks(len, model.sources[PEOPLE_TABLE], model.samples)
+        scores["nobody_in"] = [
+            s.video for s, n in zip(model.samples, in_view, strict=True) if not n
+        ]
         model.folder.write("scores.json", scores)
+
+
+def held_out(model: Model, checkpoint_s: float, progress: Progress) -> list[Tested]:
+    """The answers on the test part or, without one, on each fold. It trains only what they need."""
+
+    def on_test_part() -> list[Answer | None]:
+        select(model, progress)
+        train(model, checkpoint_s, progress)
+        return model.answers(tested)
+
+    if tested := model.side("test"):
+        return [_kept(model, "test", tested, on_test_part)]
+    return _cross_validate(model, progress)
 
 
 def score_unseen(model: Model, matched: Matched) -> dict[str, Any]:
@@ -156,30 +189,45 @@ def score_unseen(model: Model, matched: Matched) -> dict[str, Any]:
         raise UsageError("No labelled video is both extracted and new to the model.")
     answers = model.answers(unseen)
     return {
-        "test": scored(unseen, answers),
+        "test": scored(list(zip(unseen, answers, strict=True))),
         "nobody_in": [s.video for s, answer in zip(unseen, answers, strict=True) if not answer],
     }
 
 
-def scored(samples: Sequence[Sample], answers: Sequence[Answer | None]) -> dict[str, Any]:
-    subjects = sorted({sample.subject for sample in samples if sample.subject})
-    predicted = [answer.label if answer else None for answer in answers]
-    return score([sample.label for sample in samples], predicted) | {"subjects": subjects}
+def _fit(
+    model: Model,
+    samples: Sequence[Sample],
+    validation: Sequence[Sample],
+    selection: pa.Table | None,
+    watcher: Watcher,
+) -> bytes:
+    stage(model.kind.weights_for(model.options), weights_folder())
+    return model.kind.fit(samples, validation, selection, watcher)
 
 
-def _cross_validate(model: Model, progress: Progress) -> dict[str, Any]:
+def _cross_validate(model: Model, progress: Progress) -> list[Tested]:
     """Selection and scaling are fitted inside each fold, like the network."""
-    folds, tested, answers = [], [], []
-    for fold in range(model.options.folds):
-        held_out = [sample for sample in model.samples if sample.fold == fold]
-        rest = [sample for sample in model.samples if sample.fold not in (fold, None)]
-        selection = model.kind.select(rest)
-        weights = model.kind.fit(rest, selection, _Bar(progress, f"Fold {fold + 1}"))
-        given = model.kind.answers(held_out, Fitted(selection, weights))
-        folds.append(scored(held_out, given))
-        tested += held_out
-        answers += given
-    return {"folds": folds, "cross_validation": scored(tested, answers)}
+
+    def of_fold(fold: int) -> Tested:
+        def answers() -> list[Answer | None]:
+            rest = [sample for sample in model.samples if sample.fold not in (fold, None)]
+            selection = model.kind.select(rest)
+            weights = _fit(model, rest, [], selection, _Bar(progress, f"Fold {fold + 1}"))
+            return model.kind.answers(tested, Fitted(selection, weights))
+
+        tested = [sample for sample in model.samples if sample.fold == fold]
+        return _kept(model, f"fold-{fold}", tested, answers)
+
+    return list(map(of_fold, sorted({s.fold for s in model.samples if s.fold is not None})))
+
+
+def _kept(
+    model: Model, name: str, samples: Sequence[Sample], answers: Callable[[], list[Answer | None]]
+) -> Tested:
+    if not model.folder.has(file := f"answers-{name}.json"):
+        model.folder.write(file, [answer and answer.chances for answer in answers()])
+    stored = (chances and Answer(chances) for chances in model.folder.read(file))
+    return list(zip(samples, stored, strict=True))
 
 
 class _Bar(Watcher):

@@ -2,55 +2,87 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from math import inf
+from typing import Any, TypeVar
 
 import safetensors.torch
 import torch
 from torch import Tensor
 
+T = TypeVar("T")
+
 
 def pack(tensors: Mapping[str, Tensor], about: Any) -> bytes:
     # Copies: on CUDA, an LSTM's weights are views of one buffer.
-    copies = {name: each.cpu().clone() for name, each in tensors.items()}
+    copies = {name: each.cpu().clone().contiguous() for name, each in tensors.items()}
     return safetensors.torch.save(copies, {"motionmill": json.dumps(about)})
 
 
 def unpack(data: bytes) -> tuple[dict[str, Tensor], Any]:
+    return safetensors.torch.load(data), _about(data)
+
+
+def flat(groups: Mapping[Any, Mapping[str, T]]) -> dict[str, T]:
+    return {f"{group}/{name}": each for group, own in groups.items() for name, each in own.items()}
+
+
+def nested(values: Mapping[str, T]) -> dict[str, dict[str, T]]:
+    groups: dict[str, dict[str, T]] = {}
+    for key, value in values.items():
+        group, _, name = key.partition("/")
+        groups.setdefault(group, {})[name] = value
+    return groups
+
+
+def epochs_in(state: bytes) -> int:
+    return int(_about(state)[0])
+
+
+def _about(data: bytes) -> Any:
     header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
-    return safetensors.torch.load(data), json.loads(header["__metadata__"]["motionmill"])
+    return json.loads(header["__metadata__"]["motionmill"])
 
 
 @dataclass
 class Run:
-    """With its random state, so that a resumed run ends as an unbroken one does."""
+    """One stage, with its random state, so that a resumed run ends as an unbroken one does."""
 
     network: torch.nn.Module
     optimiser: torch.optim.Optimizer
     schedule: torch.optim.lr_scheduler.LRScheduler
-    epochs_done: int = 0
+    epochs_done: int  # with those of the stages before
+    best_epoch: int = 0
+    best_loss: float = inf
+    best: dict[str, Tensor] = field(default_factory=dict)
+
+    def learn(self, loss: Tensor) -> None:
+        self.optimiser.zero_grad()
+        torch.autograd.backward(loss)
+        torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1)
+        self.optimiser.step()
+        self.schedule.step()
+
+    def keep_if_best(self, loss: float) -> None:
+        if loss < self.best_loss:
+            self.best_epoch, self.best_loss = self.epochs_done, loss
+            self.best = {name: each.clone() for name, each in self.network.state_dict().items()}
 
     def to_bytes(self) -> bytes:
-        optimiser = self.optimiser.state_dict()
-        groups = {"network": self.network.state_dict(), "random": {"cpu": torch.get_rng_state()}}
+        optimiser, random = self.optimiser.state_dict(), {"cpu": torch.get_rng_state()}
         if torch.cuda.is_available():
-            groups["random"]["cuda"] = torch.cuda.get_rng_state()
-        tensors = {
-            f"{group}/{name}": tensor
-            for group, named in (groups | optimiser["state"]).items()
-            for name, tensor in named.items()
-        }
-        about = [self.epochs_done, optimiser["param_groups"], self.schedule.state_dict()]
-        return pack(tensors, about)
+            random["cuda"] = torch.cuda.get_rng_state()
+        groups = {"network": self.network.state_dict(), "best": self.best, "random": random}
+        progress = self.epochs_done, self.best_epoch, self.best_loss
+        about = [*progress, optimiser["param_groups"], self.schedule.state_dict()]
+        return pack(flat(groups | optimiser["state"]), about)
 
     def restore(self, data: bytes) -> None:
-        tensors, (self.epochs_done, parameter_groups, schedule) = unpack(data)
-        groups: dict[str, dict[str, Tensor]] = {}
-        for key, tensor in tensors.items():
-            group, _, name = key.partition("/")
-            groups.setdefault(group, {})[name] = tensor
+        tensors, about = unpack(data)
+        self.epochs_done, self.best_epoch, self.best_loss, parameter_groups, schedule = about
+        groups = nested(tensors)
         self.network.load_state_dict(groups.pop("network"))
-        random = groups.pop("random")
+        self.best, random = groups.pop("best", {}), groups.pop("random")
         torch.set_rng_state(random["cpu"])
         if "cuda" in random and torch.cuda.is_available():
             torch.cuda.set_rng_state(random["cuda"])

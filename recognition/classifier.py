@@ -1,107 +1,93 @@
-"""Trains a network and answers with it, on CUDA when there is a device."""
+"""A trained network with its classes."""
 
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
-from torch import Tensor, nn
+from numpy.typing import NDArray
+from torch import Tensor
 
 from features.contract import Floats
-from recognition.bilstm import BiLSTM
-from recognition.checkpoints import Run, pack, unpack
+from recognition.checkpoints import pack, unpack
+from recognition.fitting import DEVICE, Examples, batch_of, train
+from recognition.network import Inputs, Network, Task
 from recognition.options import TrainOptions
-from recognition.scenet import SceNet
 from recognition.watcher import Watcher
 
-Network = BiLSTM | SceNet
-_NETWORKS: dict[str, type[Network]] = {"bilstm": BiLSTM, "scenet3d": SceNet}
+Arrays = Mapping[str, NDArray[Any]]  # a network's inputs, with a sample in each row
+Builder = Callable[[Task, TrainOptions], Network]
 
 
-def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+class Labelled(NamedTuple):
+    arrays: Arrays
+    labels: Sequence[str]
+    layout: str = ""
 
 
 @dataclass
 class Classifier:
-    """Takes sequences of shape (samples, steps, features)."""
-
     network: Network
-    options: TrainOptions
     classes: list[str]
 
     @classmethod
     def fit(
         cls,
-        sequences: Floats,
-        labels: ArrayLike,
+        build: Builder,
+        training: Labelled,
+        validation: Labelled | None,
         options: TrainOptions,
         watcher: Watcher,
     ) -> Self:
-        classes, targets = np.unique(labels, return_inverse=True)
+        """`validation` may hold only labels that `training` has."""
+
+        def examples(part: Labelled) -> Examples:
+            targets = torch.from_numpy(np.searchsorted(classes, part.labels))
+            return Examples(_inputs(network, part.arrays), targets)
+
+        classes = np.unique(training.labels)
+        task = Task(training.arrays["sequences"].shape[-1], len(classes), training.layout)
         with torch.random.fork_rng(range(torch.cuda.device_count())):
             torch.manual_seed(options.seed)
-            network = _network(sequences.shape[2], len(classes), options)
-            _train(
-                network, torch.from_numpy(sequences), torch.from_numpy(targets), options, watcher
-            )
-        return cls(network.eval(), options, classes.tolist())
+            network = build(task, options).to(DEVICE)
+            learned = examples(training)
+            network.fit_scaling(learned.inputs)
+            train(network.to(DEVICE), learned, validation and examples(validation), watcher)
+        return cls(network.eval(), classes.tolist())
 
     @torch.inference_mode()
-    def predict(self, sequences: Floats) -> tuple[list[str], list[float]]:
-        """Each sample's label and its probability."""
-        if not len(sequences):
-            return [], []
-        batches = torch.split(torch.from_numpy(sequences), 256)
-        logits = torch.cat([self.network(batch.to(self.network.mean.device)) for batch in batches])
-        chances, best = logits.softmax(dim=1).max(dim=1)
-        return [self.classes[number] for number in best.tolist()], chances.tolist()
+    def outputs(self, arrays: Arrays) -> Tensor:
+        inputs = _inputs(self.network, arrays)
+        batches = torch.split(
+            torch.arange(len(arrays["sequences"])), self.network.options.batch_size
+        )
+        return torch.cat([self.network(**batch_of(inputs, rows)) for rows in batches]).cpu()
 
-    def to_bytes(self) -> bytes:
-        about = {"options": self.options.model_dump(), "classes": self.classes}
-        return pack(self.network.state_dict(), about)
+    def chances(self, arrays: Arrays) -> Floats:
+        """(samples, classes)."""
+        return self.outputs(arrays).softmax(dim=1).numpy()
+
+    def state(self) -> tuple[dict[str, Tensor], dict[str, Any]]:
+        network = self.network
+        about = {"task": network.task, "options": network.options.model_dump()}
+        return network.state_dict(), about | {"classes": self.classes}
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> Self:
-        tensors, about = unpack(data)
-        options = TrainOptions(**about["options"])
-        network = _network(tensors["mean"].shape[-1], len(about["classes"]), options)
+    def from_state(cls, build: Builder, tensors: Mapping[str, Tensor], about: Any) -> Self:
+        with torch.random.fork_rng([]):
+            network = build(Task(*about["task"]), TrainOptions(**about["options"]))
         network.load_state_dict(tensors)
-        return cls(network.eval(), options, about["classes"])
+        return cls(network.to(DEVICE).eval(), about["classes"])
+
+    def to_bytes(self) -> bytes:
+        return pack(*self.state())
+
+    @classmethod
+    def from_bytes(cls, build: Builder, data: bytes) -> Self:
+        return cls.from_state(build, *unpack(data))
 
 
-def _network(features: int, classes: int, options: TrainOptions) -> Network:
-    return _NETWORKS[options.model](features, classes, options).to(best_device())
-
-
-def _train(
-    network: Network,
-    sequences: Tensor,
-    targets: Tensor,
-    options: TrainOptions,
-    watcher: Watcher,
-) -> None:
-    device = network.mean.device
-    sequences, targets = sequences.to(device), targets.to(device)
-    network.fit_scaling(sequences)
-
-    batches = -(-len(targets) // options.batch_size)
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.2, fused=True)
-    peak = options.learning_rate or network.learning_rate
-    schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, peak, total_steps=options.epochs * batches + 1, pct_start=0.15
-    )
-    loss = nn.CrossEntropyLoss(label_smoothing=0.1)
-    run = Run(network, optimiser, schedule)
-    if state := watcher.resume():
-        run.restore(state)
-    while run.epochs_done < options.epochs:
-        for rows in torch.randperm(len(targets), device=device).tensor_split(batches):
-            optimiser.zero_grad()
-            loss(network(sequences[rows]), targets[rows]).backward()
-            nn.utils.clip_grad_norm_(network.parameters(), 1)
-            optimiser.step()
-            schedule.step()
-        run.epochs_done += 1
-        watcher.step(run.epochs_done, options.epochs, run.to_bytes)
+@torch.no_grad()
+def _inputs(network: Network, arrays: Arrays) -> Inputs:
+    return network.eval().precompute({k: torch.from_numpy(v) for k, v in arrays.items()})

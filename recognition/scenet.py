@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu, softplus
 
+from recognition.network import Inputs, Network, Task
 from recognition.options import TrainOptions
 from recognition.scenet_inputs import COLUMNS, DESCRIPTORS
 
@@ -47,15 +48,15 @@ class BilinearFusion(nn.Module):
         return torch.stack(each, dim=-1) @ softplus(self.strengths) + paired
 
 
-class SceNet(nn.Module):
+class SceNet(Network):
     """(batch, keyframes, features) → class logits. A missing value counts as the mean."""
 
     mean: Tensor
     scale: Tensor
 
-    def __init__(self, features: int, classes: int, options: TrainOptions) -> None:
-        super().__init__()
-        size = _SIZES[options.size]
+    def __init__(self, task: Task, options: TrainOptions) -> None:
+        super().__init__(task, options)
+        features, classes, size = task.features, task.classes, _SIZES[options.size]
         self.learning_rate = size.learning_rate
         self.register_buffer("mean", torch.zeros(features))
         self.register_buffer("scale", torch.ones(features))
@@ -77,7 +78,8 @@ class SceNet(nn.Module):
             nn.Linear(size.head, classes),
         )
 
-    def fit_scaling(self, sequences: Tensor) -> None:
+    def fit_scaling(self, inputs: Inputs) -> None:
+        sequences = inputs["sequences"]
         mean = sequences.nanmean(dim=(0, 1))
         deviation = (sequences - mean).square().nanmean(dim=(0, 1)).sqrt()
         # A feature that training never saw vary is ignored.

@@ -11,6 +11,7 @@ from features.contract import Floats, Options, Row, column
 from features.depth import maps
 from features.geometry import space, zernike
 from features.keyframe_pass import Keyframe, KeyframeExtractor, per_keyframe
+from features.layouts import BLAZEPOSE
 from features.pose import TRACK
 
 _VALUES = pa.list_(pa.float32())
@@ -70,7 +71,7 @@ class Geometry(KeyframeExtractor[GeometryOptions]):
         cloud = points[maps.confidence(points[..., 2], silhouette) >= maps.MIN_CONFIDENCE]
         if not len(cloud):
             return {}
-        joints_px = np.column_stack([pose["x_px"], pose["y_px"]])[space.THIRTEEN_IN_BLAZEPOSE]
+        joints_px = np.column_stack([pose["x_px"], pose["y_px"]])[space.thirteen_in(BLAZEPOSE)]
         kept = np.linspace(0, len(cloud) - 1, min(len(cloud), self.options.points)).astype(int)
         return {
             "cloud": cloud[kept].ravel().tolist(),

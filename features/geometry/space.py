@@ -5,12 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from features.contract import Floats
-from features.skeleton import COCO_IN_BLAZEPOSE
+from features.layouts import COCO, Layout
 
-# The nose, then left and right of shoulders, elbows, wrists, hips, knees and ankles.
-THIRTEEN_IN_BLAZEPOSE = [COCO_IN_BLAZEPOSE[0], *COCO_IN_BLAZEPOSE[5:]]
-HIPS = [7, 8]
+HIPS = [7, 8]  # among the 13 joints
 _AZIMUTHS, _POLAR_ANGLES = 8, 4
+
+
+def thirteen_in(layout: Layout) -> list[int]:
+    """The nose or head, then the pairs of shoulders, elbows, wrists, hips, knees and ankles."""
+    return layout.find("nose", "head", *COCO.joints[5:])
 
 
 class Camera(NamedTuple):

@@ -15,6 +15,10 @@ def coordinates(pose: pa.Table) -> list[str]:
 
 
 def per_joint(rows: pa.Table, columns: Sequence[str]) -> Floats:
-    """(rows, joints, columns) of rows with somebody in them. A missing joint is NaN."""
+    """(rows, joints, columns) of rows with somebody in them.
+
+    A missing joint is NaN. A flat pose lies at z = 0.
+    """
     lists = [pc.list_flatten(rows[name]).to_numpy() for name in columns]
+    lists = [each if len(each) else np.zeros_like(lists[0]) for each in lists]
     return np.column_stack(lists).astype(float).reshape(len(rows), -1, len(columns))

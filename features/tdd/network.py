@@ -9,6 +9,7 @@ import safetensors.torch
 import timm
 import torch
 
+from features.backbones import RESNET_18
 from features.contract import Floats, Image
 from features.tdd.layout import BACKBONE
 
@@ -18,7 +19,7 @@ DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 @cache
 def _backbone() -> Any:
     # The last stage is dilated, so that its maps are as fine as the paper's.
-    network = timm.create_model(BACKBONE.requirement.removeprefix("timm/"), output_stride=16)
+    network = timm.create_model(RESNET_18, output_stride=16)
     network.load_state_dict(safetensors.torch.load_file(BACKBONE.path()), strict=True)
     return network.eval().to(DEVICE)
 

@@ -106,7 +106,8 @@ def untrained() -> list[str]:
 def prepare() -> list[str]:
     workspace, names = _workspace(), []
     store, labels = workspace.store.require(), _variable("LABELS")
-    listing = list_videos(_variable("VIDEOS"), workspace.settings.inputs, store.address)
+    inputs, skeleton_format = workspace.settings.inputs, workspace.settings.skeletons.format
+    listing = list_videos(_variable("VIDEOS"), inputs, store.address, skeleton_format)
     for settings in workspace.settings.candidates():
         model, left_out = training.prepare(store, labels, settings, listing.source, listing)
         _warn("Left out", left_out)

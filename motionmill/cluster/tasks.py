@@ -13,7 +13,7 @@ from motionmill.cluster import pool_of
 
 # Written out, since importing the extractors would slow every parse. A test keeps them true.
 FRAME_TABLES = ("motion", "pose", "keyframes", "pose_features", "pose_geometry", "trajectories")
-KEYFRAME_TABLES = ("segmentation", "depth", "geometry", "scene", "tdd")
+KEYFRAME_TABLES = ("segmentation", "depth", "geometry", "scene", "appearance", "tdd")
 
 FEATURES = Asset("motionmill-features")
 DAG_OPTIONS: dict[str, Any] = {

@@ -1,45 +1,54 @@
 """Lasso + RFE and the Bi-LSTM, on one person's pose features resampled to a fixed length."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 
-from features.contract import Floats
 from features.pose_features import NAMES
 from features.skeleton import at_times
-from pipeline.kinds.network import NetworkKind
+from pipeline.kinds.network import Arrays, NetworkKind
 from pipeline.samples import Sample
 from pipeline.tracks import Track, map_tracks
 from recognition.options import TrainOptions
+
+if TYPE_CHECKING:
+    from recognition.classifier import Builder
 
 _TABLE = "pose_features"
 
 
 class BiLSTMKind(NetworkKind):
+    ablations = NetworkKind.leaving_out("augmentation")
+
     @staticmethod
     def needs(options: TrainOptions) -> Sequence[str]:
         return [_TABLE]
 
+    def builder(self, *, is_new: bool) -> "Builder":
+        from recognition.bilstm import BiLSTM
+
+        return BiLSTM
+
     def select(self, samples: Sequence[Sample]) -> pa.Table:
         from recognition.selection import select_features
 
-        chosen, importances = select_features(*self.examples(samples, None), self.options)
+        arrays, labels, _ = self.examples(samples, None)
+        chosen, importances = select_features(arrays["sequences"], labels, self.options)
         return pa.table({"feature": [NAMES[each] for each in chosen], "importance": importances})
 
-    def sequences(
-        self, samples: Sequence[Sample], selection: pa.Table | None
-    ) -> list[Floats | None]:
+    def inputs(self, samples: Sequence[Sample], selection: pa.Table | None) -> list[Arrays | None]:
         """Each is (steps, columns), evenly in time from the sample's first row to its last."""
         steps = self.options.stored_steps
         columns = NAMES if selection is None else selection["feature"].to_pylist()
 
-        def resampled(track: Track) -> Floats:
+        def resampled(track: Track) -> Arrays:
             wanted_s = np.linspace(track.times_s[0], track.times_s[-1], steps)
             # A joint that the layout lacks gives constant columns, which selection leaves out.
-            sequence = np.nan_to_num(at_times(wanted_s, *track)).astype(np.float32)
+            sequence = np.nan_to_num(at_times(wanted_s, *track[1:])).astype(np.float32)
             if "progress" in columns:  # through the sample, wherever in its track that lies
                 sequence[:, columns.index("progress")] = np.arange(steps) / steps
-            return sequence
+            return {"sequences": sequence}
 
         return map_tracks(resampled, self.sources[_TABLE], samples, columns)

@@ -1,21 +1,35 @@
 """What a kind of model does. Splits, folds, scores, the gate and prediction are common to all."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from typing import ClassVar, NamedTuple
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import pyarrow as pa
 
+from features.contract import Floats
+from features.weights import Fetchable
 from pipeline.errors import UsageError
 from pipeline.samples import Sample
 from pipeline.tracks import Source
 from recognition.options import TrainOptions
 from recognition.watcher import Watcher
 
+T = TypeVar("T")
+Variants = Mapping[str, Mapping[str, Any]]  # name → settings
+
+_SAMPLES_AT_ONCE = 512
+
 
 class Answer(NamedTuple):
-    label: str
-    score: float
+    chances: Mapping[str, float]  # of each class
+
+    @property
+    def label(self) -> str:
+        return max(self.chances, key=self.chances.__getitem__)
+
+    @property
+    def score(self) -> float:
+        return self.chances[self.label]
 
 
 class Fitted(NamedTuple):
@@ -29,7 +43,7 @@ class Kind(ABC):
     Import model libraries in the methods that use them: settings and plans load this module too.
     """
 
-    may_use: ClassVar[tuple[str, ...]] = ()  # tables that it reads if the settings compute them
+    ablations: ClassVar[Variants] = {}
 
     def __init__(self, sources: Mapping[str, Source], options: TrainOptions) -> None:
         self.sources = sources
@@ -40,21 +54,57 @@ class Kind(ABC):
     def needs(options: TrainOptions) -> Sequence[str]:
         """The tables that it reads. `sources` has these and all that they need."""
 
-    def lacks(self) -> list[str]:
-        """The inputs that it would use, but whose tables were not extracted."""
+    @staticmethod
+    def may_use(options: TrainOptions) -> Sequence[str]:
+        """The tables that it reads too, if they have been extracted."""
         return []
+
+    @classmethod
+    def lacks(cls, options: TrainOptions, tables: Collection[str]) -> list[str]:
+        """The inputs that it would use, but that these tables do not give."""
+        return [table for table in cls.may_use(options) if table not in tables]
+
+    @staticmethod
+    def weights_for(options: TrainOptions) -> Sequence[Fetchable]:
+        """What it starts from. The fitted model holds all that it needs."""
+        return []
+
+    @staticmethod
+    def leaving_out(*parts: str) -> Variants:
+        return {f"without {part.replace('_', ' ')}": {"train.without": part} for part in parts}
 
     def select(self, samples: Sequence[Sample]) -> pa.Table | None:
         """The `feature` and `importance` of what `fit` should use, if this kind selects."""
         return None
 
     @abstractmethod
-    def fit(self, samples: Sequence[Sample], selection: pa.Table | None, watcher: Watcher) -> bytes:
-        """The weights."""
+    def fit(
+        self,
+        samples: Sequence[Sample],
+        validation: Sequence[Sample],
+        selection: pa.Table | None,
+        watcher: Watcher,
+    ) -> bytes:
+        """The weights. `validation`, which may be empty, is only for telling when to stop."""
 
     @abstractmethod
     def answers(self, samples: Sequence[Sample], fitted: Fitted) -> list[Answer | None]:
         """None for a sample that shows nothing to go by."""
+
+
+def answered(
+    samples: Sequence[Sample],
+    look: Callable[[Sequence[Sample]], list[tuple[Sample, T]]],
+    judge: Callable[[list[tuple[Sample, T]]], Floats],
+    classes: Sequence[str],
+) -> list[Answer | None]:
+    """Batch by batch, `look` finds what there is to go by, and `judge` gives its chances."""
+    answers = {}
+    for first in range(0, len(samples), _SAMPLES_AT_ONCE):
+        if seen := look(samples[first : first + _SAMPLES_AT_ONCE]):
+            for (sample, _), chances in zip(seen, judge(seen).tolist(), strict=True):
+                answers[sample] = Answer(dict(zip(classes, chances, strict=True)))
+    return list(map(answers.get, samples))
 
 
 def require_two_labels(labels: Sequence[str]) -> None:

@@ -1,47 +1,73 @@
-"""What the kinds share that give a network one array for each sample."""
+"""What the kinds share that are one network."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
-from features.contract import Floats
-from pipeline.kinds.contract import Answer, Fitted, Kind, require_two_labels
+from pipeline.kinds.contract import Answer, Fitted, Kind, answered, require_two_labels
 from pipeline.samples import Sample
 from recognition.watcher import Watcher
 
-_SAMPLES_AT_ONCE = 4096
+if TYPE_CHECKING:
+    from recognition.classifier import Builder, Labelled
+
+Arrays = Mapping[str, NDArray[Any]]
+Seen = list[tuple[Sample, Arrays]]
 
 
 class NetworkKind(Kind):
     @abstractmethod
-    def sequences(
-        self, samples: Sequence[Sample], selection: pa.Table | None
-    ) -> list[Floats | None]:
-        """Float32 (steps, features) of each sample, or None where its person is not in view."""
+    def builder(self, *, is_new: bool) -> "Builder":
+        """A network that is not new will be given all its weights."""
 
-    def examples(
-        self, samples: Sequence[Sample], selection: pa.Table | None
-    ) -> tuple[Floats, list[str]]:
-        sequences = self.sequences(samples, selection)
-        labels = [s.label for s, each in zip(samples, sequences, strict=True) if each is not None]
-        require_two_labels(labels)
-        return np.array([each for each in sequences if each is not None]), labels
+    @abstractmethod
+    def inputs(self, samples: Sequence[Sample], selection: pa.Table | None) -> list[Arrays | None]:
+        """The network's arguments for each sample, or None where its person is not in view."""
 
-    def fit(self, samples: Sequence[Sample], selection: pa.Table | None, watcher: Watcher) -> bytes:
+    def layout_name(self) -> str:
+        return ""
+
+    def examples(self, samples: Sequence[Sample], selection: pa.Table | None) -> "Labelled":
+        seen = self._seen(samples, selection)
+        require_two_labels([sample.label for sample, _ in seen])
+        return self._labelled(seen)
+
+    def fit(
+        self,
+        samples: Sequence[Sample],
+        validation: Sequence[Sample],
+        selection: pa.Table | None,
+        watcher: Watcher,
+    ) -> bytes:
         from recognition.classifier import Classifier
 
-        return Classifier.fit(*self.examples(samples, selection), self.options, watcher).to_bytes()
+        build, training = self.builder(is_new=True), self.examples(samples, selection)
+        known = set(training.labels)
+        seen = self._seen([each for each in validation if each.label in known], selection)
+        held_out = self._labelled(seen) if seen else None
+        return Classifier.fit(build, training, held_out, self.options, watcher).to_bytes()
 
     def answers(self, samples: Sequence[Sample], fitted: Fitted) -> list[Answer | None]:
         from recognition.classifier import Classifier
 
-        classifier = Classifier.from_bytes(fitted.weights)
-        answers: list[Answer | None] = []
-        for first in range(0, len(samples), _SAMPLES_AT_ONCE):
-            sequences = self.sequences(samples[first : first + _SAMPLES_AT_ONCE], fitted.selection)
-            found = np.array([each for each in sequences if each is not None])
-            given = map(Answer, *classifier.predict(found))
-            answers += [None if each is None else next(given) for each in sequences]
-        return answers
+        classifier = Classifier.from_bytes(self.builder(is_new=False), fitted.weights)
+        return answered(
+            samples,
+            lambda batch: self._seen(batch, fitted.selection),
+            lambda seen: classifier.chances(self._labelled(seen).arrays),
+            classifier.classes,
+        )
+
+    def _seen(self, samples: Sequence[Sample], selection: pa.Table | None) -> Seen:
+        inputs = self.inputs(samples, selection)
+        return [(sample, each) for sample, each in zip(samples, inputs, strict=True) if each]
+
+    def _labelled(self, seen: Seen) -> "Labelled":
+        from recognition.classifier import Labelled
+
+        arrays = {name: np.array([own[name] for _, own in seen]) for name in seen[0][1]}
+        return Labelled(arrays, [sample.label for sample, _ in seen], self.layout_name())

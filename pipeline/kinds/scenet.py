@@ -1,96 +1,100 @@
 """SCENET-3D, on a sample's keyframes."""
 
-from collections import Counter
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from itertools import chain, groupby
-from typing import Any
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 
 from features.contract import Floats, Row
-from features.geometry.space import THIRTEEN_IN_BLAZEPOSE, unit_skeleton
+from features.geometry.space import thirteen_in, unit_skeleton
 from pipeline.errors import UsageError
-from pipeline.kinds.network import NetworkKind
+from pipeline.kinds.network import Arrays, NetworkKind
+from pipeline.kinds.reading import read_skeletons, spread_through
 from pipeline.samples import Sample
-from pipeline.tracks import PEOPLE_TABLE, read_tracks
+from pipeline.tracks import PEOPLE_TABLE, by_recording
 from recognition.options import TrainOptions
 from recognition.scenet_inputs import COLUMNS, WIDTH
+from recognition.skeletons import Skeleton
 
-_FROM_GEOMETRY = ("cloud", "surfaces")
-_AXES = ["x_px", "y_px", "z_px"]
+if TYPE_CHECKING:
+    from recognition.classifier import Builder
+
+_INPUTS = {"geometry": ("cloud", "surfaces"), "scene": ("objects", "textures")}
+_STORED_STEPS = 256
 
 
 class SceNetKind(NetworkKind):
-    may_use = ("geometry",)
+    ablations = {  # noqa: RUF012
+        **NetworkKind.leaving_out(*COLUMNS),
+        "without preprocessing": {"scene.preprocess": False},
+    }
 
     @staticmethod
     def needs(options: TrainOptions) -> Sequence[str]:
-        return ["scene"]
+        return [PEOPLE_TABLE]
 
-    def lacks(self) -> list[str]:
-        return [] if "geometry" in self.sources else list(_FROM_GEOMETRY)
+    @staticmethod
+    def may_use(options: TrainOptions) -> Sequence[str]:
+        return list(_INPUTS)
 
-    def sequences(
-        self, samples: Sequence[Sample], selection: pa.Table | None
-    ) -> list[Floats | None]:
-        if {*self.options.without, *self.lacks()} >= COLUMNS.keys():
+    @classmethod
+    def lacks(cls, options: TrainOptions, tables: Collection[str]) -> list[str]:
+        return [name for table in super().lacks(options, tables) for name in _INPUTS[table]]
+
+    def builder(self, *, is_new: bool) -> "Builder":
+        from recognition.scenet import SceNet
+
+        return SceNet
+
+    def inputs(self, samples: Sequence[Sample], selection: pa.Table | None) -> list[Arrays | None]:
+        if {*self.options.without, *self.lacks(self.options, self.sources)} >= COLUMNS.keys():
             raise UsageError("train.without leaves scenet3d no input.")
-        by_recording = [list(group) for _, group in groupby(samples, lambda each: each.recording)]
-        with ThreadPoolExecutor(4) as pool:
-            return list(chain.from_iterable(pool.map(self._of_recording, by_recording)))
+        people = self.sources[PEOPLE_TABLE]
+        found = read_skeletons(people, samples, _STORED_STEPS, with_guessed_depth=True)
+        skeletons = dict(zip(samples, found, strict=True))
 
-    def _of_recording(self, samples: Sequence[Sample]) -> list[Floats | None]:
-        scene = self._rows("scene", samples[0], ["frame", "time_s", "akaze", "mser", "gabor"])
-        times_s = np.array([row["time_s"] for row in scene])
-        rooms, people = self._descriptors(scene, samples[0])
-        source = self.sources[PEOPLE_TABLE]
-        tracks = read_tracks(source.table, source.parts_of(samples[0]))
+        def of_recording(together: Sequence[Sample]) -> list[Arrays | None]:
+            stored = self._descriptors(together[0])
+            return [
+                (own := skeletons[sample]) and {"sequences": self._sequence(sample, own, *stored)}
+                for sample in together
+            ]
 
-        def sequence(sample: Sample) -> Floats | None:
-            span_s = sample.start_s, sample.end_s
-            seen = Counter({n: len(t.between(*span_s).times_s) for n, t in tracks.items()})
-            track = (
-                max(seen, key=seen.__getitem__, default=-1)
-                if sample.track is None
-                else sample.track
-            )
-            if not seen[track]:
-                return None
-            first, end = times_s.searchsorted(span_s)
-            if first == end:  # a short interval between two keyframes takes the nearer
-                first = np.abs(times_s - np.mean(span_s)).argmin()
-            steps = (np.arange(self.options.keyframes) + 0.5) / self.options.keyframes
-            frames = [scene[first + int(step * max(end - first, 0))]["frame"] for step in steps]
-            return np.array([self._vector(rooms[f] | people.get((f, track), {})) for f in frames])
+        return by_recording(of_recording, samples)
 
-        return list(map(sequence, samples))
+    def _sequence(
+        self,
+        sample: Sample,
+        skeleton: Skeleton,
+        rooms: dict[float, Row],
+        people: dict[tuple[float, int], Row],
+    ) -> Floats:
+        """At the keyframes or, where the pose is all that there is, at even steps."""
+        times_s = np.array(list(rooms)) if rooms else skeleton.times_s
+        times_s = times_s[spread_through(times_s, sample, self.options.keyframes)]
+        if "geometry" not in self.sources:  # the pose's own depth stands in for MiDaS
+            joints = skeleton.at(times_s).joints[:, thirteen_in(skeleton.layout)]
+            guesses = zip(times_s, unit_skeleton(joints), strict=True)
+            people = {
+                (time_s, skeleton.track): {"keypoints": each.ravel()} for time_s, each in guesses
+            }
+        inputs = (rooms.get(t, {}) | people.get((t, skeleton.track), {}) for t in times_s)
+        return np.array(list(map(self._vector, inputs)))
 
-    def _descriptors(
-        self, scene: Sequence[Row], sample: Sample
-    ) -> tuple[dict[int, Row], dict[tuple[int, int], Row]]:
-        """The inputs of each keyframe, and of each person in it."""
+    def _descriptors(self, sample: Sample) -> tuple[dict[float, Row], dict[tuple[float, int], Row]]:
+        """The inputs of each keyframe, and of each person in it, by time."""
         rooms = {
-            r["frame"]: {"objects": r["akaze"] + r["mser"], "textures": r["gabor"]} for r in scene
+            row["time_s"]: {"objects": row["akaze"] + row["mser"], "textures": row["gabor"]}
+            for row in self._rows("scene", sample, ["akaze", "mser", "gabor"])
         }
-        people = {}
-        if self.lacks():  # the pose network's own guess at depth stands in for MiDaS
-            for row in self._rows(PEOPLE_TABLE, sample, ["frame", "track", *_AXES], list(rooms)):
-                if row["track"] is not None:
-                    joints = np.column_stack([row[axis] for axis in _AXES])[THIRTEEN_IN_BLAZEPOSE]
-                    people[row["frame"], row["track"]] = {
-                        "keypoints": unit_skeleton(joints).ravel()
-                    }
-            return rooms, people
-        surfaces = ["normal_histogram", "mean_normal", "zernike"]
-        for row in self._rows(
-            "geometry", sample, ["frame", "track", "joints", "cloud_shape", *surfaces]
-        ):
-            rooms[row["frame"]]["surfaces"] = [value for name in surfaces for value in row[name]]
+        people, surfaces = {}, ["normal_histogram", "mean_normal", "zernike"]
+        for row in self._rows("geometry", sample, ["track", "joints", "cloud_shape", *surfaces]):
+            room = rooms.setdefault(row["time_s"], {})
+            room["surfaces"] = [value for name in surfaces for value in row[name]]
             if row["joints"]:
                 person = {"keypoints": row["joints"], "cloud": row["cloud_shape"]}
-                people[row["frame"], row["track"]] = person
+                people[row["time_s"], row["track"]] = person
         return rooms, people
 
     def _vector(self, inputs: dict[str, Any]) -> Floats:
@@ -99,11 +103,8 @@ class SceNetKind(NetworkKind):
             vector[COLUMNS[name]] = inputs[name]
         return vector
 
-    def _rows(
-        self, table: str, sample: Sample, columns: list[str], frames: list[int] | None = None
-    ) -> list[Row]:
-        source, rows = self.sources[table], []
-        for part in source.parts_of(sample):
-            read = source.table.read(part, columns)
-            rows += (read.filter(np.isin(read["frame"], frames)) if frames else read).to_pylist()
-        return rows
+    def _rows(self, table: str, sample: Sample, columns: list[str]) -> list[Row]:
+        if not (source := self.sources.get(table)):
+            return []
+        parts = (source.table.read(part, ["time_s", *columns]) for part in source.parts_of(sample))
+        return [row for part in parts for row in part.to_pylist()]

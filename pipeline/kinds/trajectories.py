@@ -1,25 +1,22 @@
 """A linear SVM on Fisher vectors or histograms of one person's local descriptors."""
 
 from collections.abc import Iterator, Sequence
-from itertools import compress, groupby
 from typing import TYPE_CHECKING
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from features.registry import EXTRACTORS
 from features.tdd import STREAM_COLUMNS
 from pipeline.errors import UsageError
-from pipeline.kinds.contract import Answer, Fitted, Kind, require_two_labels
+from pipeline.kinds.contract import Answer, Fitted, Kind, answered, require_two_labels
+from pipeline.kinds.reading import read_rows
 from pipeline.samples import Sample
 from pipeline.tracks import PEOPLE_TABLE, map_tracks
 from recognition.options import TrainOptions
 from recognition.watcher import Watcher
 
 if TYPE_CHECKING:
+    from recognition.bags import Piece
     from recognition.encoding import BagEncoder
-    from recognition.svm import Piece
 
 # The table and columns of each descriptor that is not a column of `trajectories`.
 _ELSEWHERE = {
@@ -29,7 +26,6 @@ _ELSEWHERE = {
     "angle": ("pose_geometry", ["angle_rad"]),
 }
 _TDD_COMPONENTS = 64
-_SAMPLES_AT_ONCE = 1024
 
 
 class TrajectoryKind(Kind):
@@ -37,10 +33,16 @@ class TrajectoryKind(Kind):
     def needs(options: TrainOptions) -> Sequence[str]:
         return list(_columns(options))
 
-    def fit(self, samples: Sequence[Sample], selection: pa.Table | None, watcher: Watcher) -> bytes:
+    def fit(
+        self,
+        samples: Sequence[Sample],
+        validation: Sequence[Sample],
+        selection: pa.Table | None,
+        watcher: Watcher,
+    ) -> bytes:
         from recognition.svm import BagClassifier, NoDescriptorsError
 
-        seen = list(compress(samples, self._in_view(samples)))
+        seen = [sample for sample, _ in self._seen(samples)]
         labels = [sample.label for sample in seen]
         require_two_labels(labels)
         tables = _columns(self.options).items()
@@ -59,18 +61,17 @@ class TrajectoryKind(Kind):
         from recognition.svm import BagClassifier
 
         classifier = BagClassifier.from_bytes(fitted.weights)
-        answers: list[Answer | None] = []
-        for first in range(0, len(samples), _SAMPLES_AT_ONCE):
-            batch = samples[first : first + _SAMPLES_AT_ONCE]
-            given = map(Answer, *classifier.predict(self._pieces(batch), len(batch)))
-            # Somebody who keeps still has no descriptors, and that is something to go by.
-            answers += [
-                a if seen else None for a, seen in zip(given, self._in_view(batch), strict=True)
-            ]
-        return answers
+        return answered(
+            samples,
+            self._seen,
+            lambda seen: classifier.chances(self._pieces([each for each, _ in seen]), len(seen)),
+            classifier.classes,
+        )
 
-    def _in_view(self, samples: Sequence[Sample]) -> list[bool]:
-        return [bool(each) for each in map_tracks(len, self.sources[PEOPLE_TABLE], samples)]
+    def _seen(self, samples: Sequence[Sample]) -> list[tuple[Sample, int]]:
+        """Somebody who keeps still has no descriptors, and that is something to go by."""
+        tracks = map_tracks(lambda track: track.number, self.sources[PEOPLE_TABLE], samples)
+        return [(s, track) for s, track in zip(samples, tracks, strict=True) if track is not None]
 
     def _encoder(self, table: str) -> "BagEncoder":
         from recognition.encoding import Codebook, FisherVectors
@@ -84,28 +85,11 @@ class TrajectoryKind(Kind):
         )
 
     def _pieces(self, samples: Sequence[Sample]) -> Iterator["Piece"]:
-        """The rows of each sample's person, or of anybody if it names none, a part at a time."""
-        from recognition.svm import Piece
+        from recognition.bags import Piece
 
-        for _, group in groupby(enumerate(samples), lambda each: each[1].recording):
-            together = dict(group)
-            for table, names in _columns(self.options).items():
-                source = self.sources[table]
-                ends = [
-                    name for name in ("start_s", "time_s") if name in EXTRACTORS[table].schema.names
-                ]
-                for part in source.parts_of(next(iter(together.values()))):
-                    rows = source.table.read(part, [*ends, "track", *names])
-                    rows = rows.filter(pc.is_valid(rows["track"]))
-                    middles_s = np.mean([rows[name].to_numpy() for name in ends], axis=0)
-                    tracks = rows["track"].to_numpy()
-                    values = {name: pc.list_flatten(rows[name]).to_numpy() for name in names}
-                    for number, sample in together.items():
-                        own = (sample.start_s <= middles_s) & (middles_s < sample.end_s)
-                        if sample.track is not None:
-                            own &= tracks == sample.track
-                        for name in names if own.any() else ():
-                            yield Piece(number, name, values[name].reshape(len(rows), -1)[own])
+        for table, names in _columns(self.options).items():
+            for number, _, columns in read_rows(self.sources[table], samples, names):
+                yield from (Piece(number, name, rows) for name, rows in columns.items())
 
 
 def _columns(options: TrainOptions) -> dict[str, list[str]]:

@@ -1,0 +1,94 @@
+"""Scores several models, or variants of one, on the same splits."""
+
+from collections.abc import Mapping, Sequence
+from statistics import mean
+from typing import Any
+
+from pipeline import training
+from pipeline.errors import UsageError
+from pipeline.inputs import source_of
+from pipeline.kinds import KINDS
+from pipeline.labels import read_labels
+from pipeline.planner import make_plan
+from pipeline.progress import Progress
+from pipeline.samples import find_files
+from pipeline.scoring import scored
+from pipeline.settings import Settings, load_settings
+from pipeline.shard import run_plan
+from pipeline.workspace import Location
+from storage.store import Store
+
+_MEASURES = ("accuracy", "macro_precision", "macro_recall", "macro_f1", "macro_auc")
+
+
+def variants(settings: Settings, models: Sequence[str], *, ablations: bool) -> dict[str, Settings]:
+    found: dict[str, Settings] = {}
+    for model in models or [settings.train.model]:
+        found[model] = whole = _with(settings, {"train.model": model})
+        whole.require_computable(KINDS[model].needs(whole.train))
+        for name, change in KINDS[model].ablations.items() if ablations else ():
+            if part := change.get("train.without"):
+                if part in KINDS[model].lacks(whole.train, whole.tables()):
+                    continue
+                change = {"train.without": sorted({*whole.train.without, part})}
+            if (variant := _with(whole, change)) != whole:
+                found[f"{model}, {name}"] = variant
+    return found
+
+
+def compare(
+    store: Store,
+    labels: Location,
+    compared: Mapping[str, Settings],
+    seeds: int,
+    videos: Location | None,
+    progress: Progress,
+) -> dict[str, Any]:
+    """Each is tested against the first: over the seeds, or with one seed over its folds."""
+    from recognition.significance import margin_95, paired_test
+
+    if seeds < 1:
+        raise UsageError("Comparing needs at least one seed.")
+    first, source = next(iter(compared.values())), source_of(videos) if videos else None
+    rows: list[dict[str, Any]] = []
+    left_out: dict[str, str] = {}
+    for name, settings in compared.items():
+
+        def labelled(stage: str, done: float, total: float, name: str = name) -> None:
+            progress(f"{name}: {stage.lower()}", done, total)
+
+        if settings.extraction() != first.extraction():
+            _extract(store, labels, source, settings, labelled)
+        runs = []
+        for seed in range(first.train.seed, first.train.seed + seeds):
+            seeded = _with(settings, {"train.seed": seed})
+            model, missing = training.prepare(store, labels, seeded, source)
+            left_out |= missing
+            runs.append(training.held_out(model, settings.run.checkpoint_s, labelled))
+        pooled = [scored([each for fold in run for each in fold]) for run in runs]
+        units = pooled if seeds > 1 else list(map(scored, runs[0]))
+        accuracies = [each["accuracy"] for each in units]
+        t, p = paired_test(accuracies, rows[0]["accuracies"]) if rows else (None, None)
+        means = {key: mean(each[key] or 0 for each in pooled) for key in _MEASURES}
+        spread = {"accuracies": accuracies, "margin_95": margin_95(accuracies), "t": t, "p": p}
+        rows.append({"name": name, "samples": pooled[0]["samples"], **means, **spread})
+    return {"over": "seeds" if len(units) == seeds else "folds", "rows": rows, "left_out": left_out}
+
+
+def _with(settings: Settings, overrides: Mapping[str, Any]) -> Settings:
+    return load_settings(settings.model_dump(), overrides=overrides)
+
+
+def _extract(
+    store: Store, labels: Location, source: str | None, settings: Settings, progress: Progress
+) -> None:
+    """A variant that needs other tables has them made from the labelled videos' folders."""
+    entries, skip = store.catalogue.entries(), settings.labels.skip_unknown
+    files = find_files(read_labels(labels), entries, source, labels, skip_unknown=skip)
+    kind = KINDS[settings.train.model]
+    tables = [
+        *kind.needs(settings.train),
+        *set(kind.may_use(settings.train)) & {*settings.tables()},
+    ]
+    for folder in sorted({entry.source for entry in files if entry}):
+        run_plan(make_plan(store, folder, settings, only=tables), progress, remember=False)

@@ -1,0 +1,78 @@
+"""Gives models their samples' skeletons, keyframes and rows."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from features.contract import Floats
+from features.layouts import BLAZEPOSE, LAYOUTS, Layout
+from pipeline.samples import Sample
+from pipeline.tracks import Source, Track, map_tracks
+from recognition.rows import Rows
+from recognition.skeletons import Skeleton, resampled
+from recognition.splits import Integers
+
+
+def layout_of(pose: Source) -> Layout:
+    return LAYOUTS[pose.table.recipe()["pose"].get("layout", BLAZEPOSE.name)]
+
+
+def read_skeletons(
+    pose: Source,
+    samples: Sequence[Sample],
+    steps: int,
+    layout: Layout | None = None,
+    *,
+    with_guessed_depth: bool = False,
+) -> list[Skeleton | None]:
+    """In `layout`, if that has only some of the stored joints. Poses in pixels are flat."""
+    stored = layout_of(pose)
+    axes = ["x_px", "y_px", *["z_px"] * with_guessed_depth]
+    if "x_m" in pose.table.schema().names:
+        axes = ["x_m", "y_m", "z_m"]
+    chosen = stored.find(*(layout or stored).joints)
+
+    def skeleton(track: Track) -> Skeleton | None:
+        values = track.values[:, chosen]
+        joints, confidence = values[..., :-1], values[..., -1]
+        return resampled(
+            Skeleton(layout or stored, track.number, track.times_s, joints, confidence), steps
+        )
+
+    return map_tracks(skeleton, pose, samples, [*axes, "confidence"])
+
+
+def spread_through(times_s: Floats, sample: Sample, count: int) -> Integers:
+    """Where `count` of the sample's times are. A short interval between two takes the nearer."""
+    first, end = times_s.searchsorted([sample.start_s, sample.end_s])
+    if first == end:
+        return np.full(count, np.abs(times_s - np.mean(sample[1:3])).argmin())
+    return np.asarray(first + ((np.arange(count) + 0.5) / count * (end - first)).astype(int))
+
+
+def read_rows(source: Source, samples: Sequence[Sample], columns: Sequence[str]) -> Iterator[Rows]:
+    """Those of each sample's person, or of anybody if it names none, a part at a time."""
+    ends = [name for name in ("start_s", "time_s") if name in source.table.schema().names]
+    for _, group in groupby(enumerate(samples), lambda each: each[1].recording):
+        together = dict(group)
+        for part in source.parts_of(next(iter(together.values()))):
+            rows = source.table.read(part, [*ends, "track", *columns])
+            if not len(rows := rows.filter(pc.is_valid(rows["track"]))):
+                continue
+            middles_s = np.mean([rows[name].to_numpy() for name in ends], axis=0)
+            tracks, values = rows["track"].to_numpy(), {n: _array(rows[n]) for n in columns}
+            for number, sample in together.items():
+                own = (sample.start_s <= middles_s) & (middles_s < sample.end_s)
+                if sample.track is not None:
+                    own &= tracks == sample.track
+                if own.any():
+                    yield Rows(number, middles_s[own], {n: v[own] for n, v in values.items()})
+
+
+def _array(column: pa.ChunkedArray) -> Floats:
+    if pa.types.is_list(column.type):
+        return np.reshape(pc.list_flatten(column).to_numpy(), (len(column), -1))
+    return np.asarray(column)

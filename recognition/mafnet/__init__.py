@@ -1,0 +1,1 @@
+"""MAF-Net: a skeleton stream and an RGB stream, fused."""
