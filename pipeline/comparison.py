@@ -26,13 +26,10 @@ def variants(settings: Settings, models: Sequence[str], *, ablations: bool) -> d
     for model in models or [settings.train.model]:
         found[model] = whole = _with(settings, {"train.model": model})
         whole.require_computable(KINDS[model].needs(whole.train))
-        for name, change in KINDS[model].ablations.items() if ablations else ():
-            if part := change.get("train.without"):
-                if part in KINDS[model].lacks(whole.train, whole.tables()):
-                    continue
-                change = {"train.without": sorted({*whole.train.without, part})}
-            if (variant := _with(whole, change)) != whole:
-                found[f"{model}, {name}"] = variant
+        for name, change in KINDS[model].ablations(whole.train, whole.tables()).items():
+            parts = sorted({*whole.train.without, *change.get("train.without", ())})
+            if ablations:
+                found[f"{model}, {name}"] = _with(whole, {**change, "train.without": parts})
     return found
 
 

@@ -28,7 +28,9 @@ class RecurrentStream(nn.Module):
         )
 
     def forward(self, sequences: Tensor) -> Tensor:
-        _, (states, _) = self.lstm(sequences)
+        # In mixed precision cuDNN would take float16, and most CPUs have no kernel at all.
+        with torch.autocast(sequences.device.type, enabled=False):
+            _, (states, _) = self.lstm(sequences.float())
         return torch.cat([states[-2], states[-1]], dim=1)
 
 

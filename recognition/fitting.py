@@ -82,6 +82,9 @@ def _let_learn(network: nn.Module, learners: Iterable[nn.Module]) -> None:
     for module in network.modules():
         if (own := list(module.parameters())) and not any(each.requires_grad for each in own):
             module.eval()
+        if isinstance(module, nn.BatchNorm1d | nn.BatchNorm2d):
+            # A plain mean in its first epoch, or a short fit would end with the initial statistics.
+            module.momentum = 0.1 if module.num_batches_tracked else None
 
 
 def _precision(asked: str) -> torch.autocast:

@@ -14,11 +14,19 @@ import numpy as np
 import pytest
 
 from features.contract import Frame
+from features.layouts import KINECT
 from motionmill.synthetic import Actor, Scene, write_video
+from recognition.watcher import Watcher
 
 ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-P", "-m", "motionmill"]
-QUICK_TRAINING = {"train.units": 24, "train.layers": 1, "train.epochs": 60, "train.features": 24}
+QUICK_TRAINING = {
+    "train.model": "bilstm",
+    "train.units": 24,
+    "train.layers": 1,
+    "train.epochs": 60,
+    "train.features": 24,
+}
 
 
 def texture(width=96, height=64, seed=0):
@@ -64,6 +72,33 @@ def person_clip(path, activity="wave", actor=1, seconds=1.0, fps=10):
     scene = Scene(Actor.random(actor), activity)
     write_video(path, (scene.image(i / fps) for i in range(round(seconds * fps))), fps)
     return path
+
+
+def reaching(joint, seed, layout=KINECT, axes=3, frames=20):
+    """A made-up body, the same on both sides, one joint of which rises and falls."""
+    random = np.random.default_rng(seed)
+    rest = np.random.default_rng(0).uniform(0.1, 1, (len(layout.joints), axes))
+    rest[layout.shoulders, 1] += 1
+    for number, name in enumerate(layout.joints):
+        if not name.startswith("left"):
+            rest[number] = rest[layout.mirrored[number]]
+            rest[number, 0] *= -name.startswith("right")
+    joints = rest + random.normal(0, 0.02, (frames, *rest.shape)) + random.uniform(1, 3, axes)
+    joints[:, layout.joints.index(joint), 1] += np.sin(np.linspace(0, np.pi, frames))
+    return joints
+
+
+class Keeper(Watcher):
+    """Keeps a fit's state after each epoch."""
+
+    def __init__(self, start=None):
+        self.start, self.states = start, {}
+
+    def resume(self):
+        return self.start
+
+    def step(self, done, total, state=None):
+        self.states[done] = state()
 
 
 def encode(path, images, fps=10, codec="libx264", times_ms=None, prepare=None, **open_options):

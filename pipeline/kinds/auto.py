@@ -1,11 +1,19 @@
 """The default: the skeleton, fused with trajectories and appearance where the store has them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from pipeline.kinds.contract import Answer, Fitted, Kind, answered, require_two_labels
+from pipeline.kinds.contract import (
+    Answer,
+    Fitted,
+    Kind,
+    Variants,
+    answered,
+    leaving_out,
+    require_two_labels,
+)
 from pipeline.kinds.reading import read_rows, read_skeletons
 from pipeline.samples import Sample
 from pipeline.splitting import groups_of
@@ -25,7 +33,9 @@ Seen = list[tuple[Sample, Skeleton]]
 
 
 class AutoKind(Kind):
-    ablations = Kind.leaving_out("augmentation", *_TABLES)
+    @classmethod
+    def ablations(cls, options: TrainOptions, tables: Collection[str]) -> Variants:
+        return leaving_out(options, "augmentation", *(t for t in _TABLES if t in tables))
 
     @staticmethod
     def needs(options: TrainOptions) -> Sequence[str]:

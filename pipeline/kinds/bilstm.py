@@ -1,6 +1,6 @@
 """Lasso + RFE and the Bi-LSTM, on one person's pose features resampled to a fixed length."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from features.pose_features import NAMES
 from features.skeleton import at_times
+from pipeline.kinds.contract import Variants, leaving_out
 from pipeline.kinds.network import Arrays, NetworkKind
 from pipeline.samples import Sample
 from pipeline.tracks import Track, map_tracks
@@ -20,7 +21,9 @@ _TABLE = "pose_features"
 
 
 class BiLSTMKind(NetworkKind):
-    ablations = NetworkKind.leaving_out("augmentation")
+    @classmethod
+    def ablations(cls, options: TrainOptions, tables: Collection[str]) -> Variants:
+        return leaving_out(options, "augmentation")
 
     @staticmethod
     def needs(options: TrainOptions) -> Sequence[str]:

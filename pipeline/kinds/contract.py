@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import pyarrow as pa
 
@@ -43,8 +43,6 @@ class Kind(ABC):
     Import model libraries in the methods that use them: settings and plans load this module too.
     """
 
-    ablations: ClassVar[Variants] = {}
-
     def __init__(self, sources: Mapping[str, Source], options: TrainOptions) -> None:
         self.sources = sources
         self.options = options
@@ -69,9 +67,10 @@ class Kind(ABC):
         """What it starts from. The fitted model holds all that it needs."""
         return []
 
-    @staticmethod
-    def leaving_out(*parts: str) -> Variants:
-        return {f"without {part.replace('_', ' ')}": {"train.without": part} for part in parts}
+    @classmethod
+    def ablations(cls, options: TrainOptions, tables: Collection[str]) -> Variants:
+        """The changes worth trying to these options, given these tables."""
+        return {}
 
     def select(self, samples: Sequence[Sample]) -> pa.Table | None:
         """The `feature` and `importance` of what `fit` should use, if this kind selects."""
@@ -90,6 +89,11 @@ class Kind(ABC):
     @abstractmethod
     def answers(self, samples: Sequence[Sample], fitted: Fitted) -> list[Answer | None]:
         """None for a sample that shows nothing to go by."""
+
+
+def leaving_out(options: TrainOptions, *parts: str) -> dict[str, Mapping[str, Any]]:
+    present = (part for part in parts if part not in options.without)
+    return {f"without {part.replace('_', ' ')}": {"train.without": [part]} for part in present}
 
 
 def answered(

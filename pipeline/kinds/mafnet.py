@@ -1,6 +1,6 @@
 """MAF-Net, on one person's joints and their crops of the keyframes."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,7 @@ from features.backbones import backbone_weights
 from features.contract import Floats, Image
 from features.keyframe_pass import Keyframe
 from features.weights import Fetchable
+from pipeline.kinds.contract import Variants, leaving_out
 from pipeline.kinds.network import Arrays
 from pipeline.kinds.reading import spread_through
 from pipeline.kinds.stgcn import STGCNKind
@@ -24,15 +25,23 @@ from recognition.skeletons import Skeleton, from_one_origin, most_moved
 if TYPE_CHECKING:
     from recognition.classifier import Builder
 
-_MIDDLE_FRAME = {"keyframes.rule": "middle", "keyframes.count": 1, "keyframes.interval_s": 60}
+_MIDDLE_FRAME = {
+    "keyframes.rule": "middle",
+    "keyframes.count": 1,
+    "keyframes.interval_s": 60,
+    "train.keyframes": 1,
+}
 
 
 class MAFNetKind(STGCNKind):
-    ablations = {  # noqa: RUF012
-        **STGCNKind.leaving_out("augmentation", "self_attention", "skeleton_attention"),
-        **{f"{n} fusion": {"train.fusion": n} for n in ("gcn", "lstm", "decision", "sum")},
-        "middle frame": _MIDDLE_FRAME | {"train.keyframes": 1},
-    }
+    @classmethod
+    def ablations(cls, options: TrainOptions, tables: Collection[str]) -> Variants:
+        others = (name for name in ("gcn", "lstm", "decision", "sum") if name != options.fusion)
+        return {
+            **leaving_out(options, "augmentation", "self_attention", "skeleton_attention"),
+            **{f"{name} fusion": {"train.fusion": name} for name in others},
+            "middle frame": _MIDDLE_FRAME,
+        }
 
     @staticmethod
     def needs(options: TrainOptions) -> Sequence[str]:

@@ -9,6 +9,7 @@ import pyarrow as pa
 from features.contract import Floats, Row
 from features.geometry.space import thirteen_in, unit_skeleton
 from pipeline.errors import UsageError
+from pipeline.kinds.contract import Variants, leaving_out
 from pipeline.kinds.network import Arrays, NetworkKind
 from pipeline.kinds.reading import read_skeletons, spread_through
 from pipeline.samples import Sample
@@ -25,10 +26,14 @@ _STORED_STEPS = 256
 
 
 class SceNetKind(NetworkKind):
-    ablations = {  # noqa: RUF012
-        **NetworkKind.leaving_out(*COLUMNS),
-        "without preprocessing": {"scene.preprocess": False},
-    }
+    @classmethod
+    def ablations(cls, options: TrainOptions, tables: Collection[str]) -> Variants:
+        absent = {*options.without, *cls.lacks(options, tables)}
+        inputs = [name for name in COLUMNS if name not in absent]
+        found = leaving_out(options, *inputs) if len(inputs) > 1 else {}
+        if "scene" in tables:
+            found["without preprocessing"] = {"scene.preprocess": False}
+        return found
 
     @staticmethod
     def needs(options: TrainOptions) -> Sequence[str]:

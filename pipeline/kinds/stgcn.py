@@ -1,11 +1,12 @@
 """ST-GCN, on one person's joints."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
 from features.layouts import BLAZEPOSE, COCO, LAYOUTS
+from pipeline.kinds.contract import Variants, leaving_out
 from pipeline.kinds.network import Arrays, NetworkKind
 from pipeline.kinds.reading import layout_of, read_skeletons
 from pipeline.samples import Sample
@@ -18,7 +19,9 @@ if TYPE_CHECKING:
 
 
 class STGCNKind(NetworkKind):
-    ablations = NetworkKind.leaving_out("augmentation")
+    @classmethod
+    def ablations(cls, options: TrainOptions, tables: Collection[str]) -> Variants:
+        return leaving_out(options, "augmentation")
 
     @staticmethod
     def needs(options: TrainOptions) -> Sequence[str]:

@@ -1,7 +1,7 @@
 """A timm network cut in two: a trunk that never learns, and the blocks above it."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,8 @@ from features.networks.backbone import as_maps, load_backbone, standardised
 
 _REMEMBERED_BYTES = 1 << 30
 
-# Of pretrained trunks, by their weights and pictures: folds and seeds would compute them again.
-_remembered: dict[tuple[Any, ...], tuple[Tensor, Tensor]] = {}
+# What trunks gave, by the digests of their weights and pictures. Folds and seeds share it.
+_remembered: dict[tuple[bytes, bytes], Tensor] = {}
 
 
 class Backbone(nn.Module):
@@ -21,7 +21,6 @@ class Backbone(nn.Module):
         super().__init__()
         self.trunk = load_backbone(name, side_px, checkpoint)
         self.top = nn.Sequential(*_take_top(self.trunk, side_px, blocks))
-        self._identity = checkpoint and (name, blocks, checkpoint, checkpoint.stat().st_mtime_ns)
         self.width = self.above(self.below(torch.zeros(1, 3, side_px, side_px))).shape[1]
 
     def blocks(self) -> list[nn.Module]:
@@ -37,18 +36,21 @@ class Backbone(nn.Module):
         """(batch, width, height, width)."""
         return as_maps(self.trunk, self.top(features.clone()))  # its first step may be in place
 
-    def both(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
-        """What lies below and above the top blocks, before any of them has learned."""
-        key = self._identity, hashlib.sha256(pictures.cpu().numpy().tobytes()).digest()
-        if key in _remembered:
-            return _remembered[key]
-        below = self.below(pictures)
-        found = below.bfloat16().cpu(), self.above(below).bfloat16().cpu()
-        if self._identity and len(_remembered) * sum(each.nbytes for each in found) < (
-            _REMEMBERED_BYTES
-        ):
-            _remembered[key] = found
-        return found
+    def below_each(self, samples: Tensor) -> Tensor:
+        """`below` of each sample's pictures, in half the memory."""
+        trunk = _digest(self.trunk.state_dict().values())
+        device, found = next(self.parameters()).device, []
+        for pictures in samples:
+            if (features := _remembered.get(key := (trunk, _digest([pictures])))) is None:
+                features = self.below(pictures.to(device)).bfloat16().cpu()
+                if len(_remembered) * features.nbytes < _REMEMBERED_BYTES:
+                    _remembered[key] = features
+            found.append(features)
+        return torch.stack(found)
+
+
+def _digest(tensors: Iterable[Tensor]) -> bytes:
+    return hashlib.sha256(b"".join(each.cpu().numpy().tobytes() for each in tensors)).digest()
 
 
 def _take_top(network: Any, side_px: int, blocks: int) -> list[nn.Module]:

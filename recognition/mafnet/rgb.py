@@ -76,9 +76,13 @@ class RGBStream(nn.Module):
         """Of `pictures` (samples, keyframes, 3, side, side)."""
         if self.size.random_margins:
             return {"pictures": pictures, "landmarks": landmarks}
-        found = [self.backbone.both(own.to(self.is_tuned.device)) for own in pictures]
-        below, above = map(torch.stack, zip(*found, strict=True))
-        return {"below": below, "above": above, "landmarks": landmarks}
+        views = {"below": self.backbone.below_each(pictures), "landmarks": landmarks}
+        if not self.is_tuned:
+            below = (own.to(self.is_tuned.device).float() for own in views["below"])
+            views["above"] = torch.stack(
+                [self.backbone.above(own).bfloat16().cpu() for own in below]
+            )
+        return views
 
     def forward(self, views: Inputs, is_training: bool) -> tuple[Tensor, Tensor]:
         count, keyframes = views["landmarks"].shape[:2]

@@ -213,7 +213,7 @@ def test_a_model_trains_on_an_import_and_refuses_other_inputs():
         (lambda: motionmill.extract("a.mp4"), "holds videos"),
         (lambda: motionmill.extract("in", only="motion"), "needs video"),
         (lambda: motionmill.export("keyframes", "a.csv"), "needs video"),
-        (lambda: motionmill.train("labels.csv", model="scenet3d"), "needs video"),
+        (lambda: motionmill.train("labels.csv", model="mafnet"), "needs video"),
     ]:
         with pytest.raises(UsageError, match=message):
             refused()

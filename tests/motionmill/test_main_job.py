@@ -167,3 +167,21 @@ def test_people_get_readable_output(report):
     status = cli("status").stdout
     assert "30 done" in status
     assert motionmill.open_store().path("pose") in status
+
+
+def test_the_default_model_uses_the_tables_that_there_are(project, report):
+    quick = {"settings": {"train.epochs": 20}}
+    result = motionmill.train(project / "labels.csv", **quick)
+    assert (result.model[:4], result.lacks, result.accuracy) == ("auto", [], 1)
+    person_clip(Path("new/a.mp4"), "squat", actor=50, seconds=2)
+    assert motionmill.predict("new")["label"].item() == "squat"
+
+    shutil.rmtree(motionmill.open_store().path("appearance"))
+    assert motionmill.train(project / "labels.csv", **quick).lacks == ["appearance"]
+
+
+def test_mafnet_learns_from_the_stored_keyframes(project, report):
+    settings = {"train.epochs": 40, "train.keyframes": 2, "train.batch_size": 8}
+    assert (
+        motionmill.train(project / "labels.csv", model="mafnet", settings=settings).accuracy > 0.6
+    )

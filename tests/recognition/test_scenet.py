@@ -1,7 +1,8 @@
 import numpy as np
 import torch
 
-from recognition.classifier import Classifier
+from recognition.classifier import Classifier, Labelled
+from recognition.network import Task
 from recognition.options import TrainOptions
 from recognition.scenet import BilinearFusion, SceNet
 from recognition.scenet_inputs import COLUMNS, WIDTH
@@ -10,7 +11,7 @@ from recognition.watcher import Watcher
 
 def test_the_papers_size_has_its_parameter_counts():
     with torch.device("meta"):
-        network = SceNet(WIDTH, 10, TrainOptions(size="paper"))
+        network = SceNet(Task(WIDTH, 10), TrainOptions(size="paper"))
     counts = [
         sum(each.numel() for each in part.parameters()) for part in (network.layers, network.head)
     ]
@@ -34,5 +35,7 @@ def test_it_learns_from_objects_alone_when_other_inputs_are_missing():
     noise = np.random.default_rng(0).normal(size=(80, 4, 71))
     sequences[..., COLUMNS["objects"]] = noise + 2 * (labels == "cup")[:, None, None]
     options = TrainOptions(model="scenet3d", keyframes=4, epochs=30)
-    fitted = Classifier.fit(sequences[:60], labels[:60], options, Watcher())
-    assert Classifier.from_bytes(fitted.to_bytes()).predict(sequences[60:])[0] == list(labels[60:])
+    training = Labelled({"sequences": sequences[:60]}, labels[:60])
+    saved = Classifier.fit(SceNet, training, None, options, Watcher()).to_bytes()
+    chances = Classifier.from_bytes(SceNet, saved).chances({"sequences": sequences[60:]})
+    assert list(chances[:, 1] > 0.5) == list(labels[60:] == "cup")

@@ -4,7 +4,8 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import SVC
 
 from motionmill import Codebook, FisherVectors
-from recognition.svm import BagClassifier, NoDescriptorsError, Piece, linear_svm
+from recognition.bags import Piece
+from recognition.svm import BagClassifier, NoDescriptorsError, linear_svm
 from recognition.watcher import Watcher
 
 LABELS = ["a", "b", "still"] * 6
@@ -24,11 +25,11 @@ def test_it_learns_and_survives_being_saved(kind):
     fitted = BagClassifier.fit(
         pieces, LABELS, {"signal": kind(3), "other": kind(3)}, 100, Watcher()
     )
-    labels, scores = fitted.predict(pieces(1), len(LABELS))
-    assert labels == LABELS
-    assert 1 / 3 < min(scores) <= max(scores) <= 1
+    chances = fitted.chances(pieces(1), len(LABELS))
+    assert [fitted.classes[best] for best in chances.argmax(axis=1)] == LABELS
+    assert chances.sum(axis=1) == pytest.approx(1)
     loaded = BagClassifier.from_bytes(fitted.to_bytes())
-    assert loaded.predict(pieces(1), len(LABELS)) == (labels, scores)
+    assert (loaded.chances(pieces(1), len(LABELS)) == chances).all()
 
 
 def test_a_descriptor_that_never_occurs_is_named():
