@@ -1,23 +1,30 @@
-"""Lasso + RFE beside scikit-learn's LassoCV and RFE, on a model's own training frames."""
+"""Lasso + RFE beside scikit-learn's LassoCV and RFE, on 50,000 frames of a store's pose features.
+
+Each selection is judged by a logistic regression on the frames of subjects that it did not see.
+"""
 
 import warnings
 
 import numpy as np
+import pandas as pd
 import typer
 from common import cpu_timed, report
 from sklearn.feature_selection import RFE
 from sklearn.linear_model import LassoCV, LogisticRegression
 from sklearn.model_selection import GroupKFold
-from sklearn.preprocessing import scale
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler, scale
 from threadpoolctl import threadpool_limits
 
-from motionmill import LassoRFE
-from pipeline.model import Model
-from pipeline.workspace import Workspace
+import motionmill
+from features.pose_features import NAMES
+from features.skeleton import at_times
+
+FRAMES = 50_000
 
 
 def ours(frames, labels, clips):
-    return LassoRFE(64).fit(frames, labels, clips).get_support(indices=True)
+    return motionmill.LassoRFE(64).fit(frames, labels, clips).get_support(indices=True)
 
 
 def peer(frames, labels, clips):
@@ -31,16 +38,34 @@ def peer(frames, labels, clips):
     return kept[eliminator.fit(frames[:, kept].astype(np.float32), labels).support_]
 
 
-def main(store: str) -> None:
+def frames_of(rows: pd.DataFrame):
+    """The same number of each clip, by interpolation: frames, labels and clips."""
+    clips = [own for _, own in rows.groupby("video")]
+    steps = -(-FRAMES // len(clips))
+    frames = [
+        at_times(np.linspace(*times_s[[0, -1]], steps), times_s, own[NAMES].to_numpy(np.float32))
+        for own in clips
+        for times_s in [own["time_s"].to_numpy()]
+    ]
+    labels = np.repeat([own["label"].iloc[0] for own in clips], steps)
+    return np.vstack(frames)[:FRAMES], labels[:FRAMES], np.arange(FRAMES) // steps
+
+
+def main(labels: str, store: str) -> None:
     warnings.simplefilter("ignore")
-    model = Model.find(Workspace(store).store, None)
-    sequences, labels = model.kind.examples(model.side("train"), None)
-    clips = np.arange(len(labels)).repeat(16)
-    data = sequences[:, 2::4].reshape(len(clips), -1), np.array(labels)[clips], clips
+    rows = motionmill.open_store(store).read("pose_features").dropna(subset="track")
+    rows = rows.merge(pd.read_csv(labels, dtype=str), on="video")
+    is_test = rows["subject"].isin(sorted(set(rows["subject"]))[::4])
+    training, test = frames_of(rows[~is_test]), frames_of(rows[is_test])
+
+    def accuracy(columns):
+        model = make_pipeline(StandardScaler(), LogisticRegression(max_iter=300))
+        return model.fit(training[0][:, columns], training[1]).score(test[0][:, columns], test[1])
+
     with threadpool_limits(1):
-        (our_s, first), (peer_s, second) = cpu_timed(ours, *data), cpu_timed(peer, *data)
-    shared = len(set(first) & set(second))
-    report(frames=len(clips), our_s=our_s, peer_s=peer_s, ratio=peer_s / our_s, shared=shared)
+        (our_s, first), (peer_s, second) = cpu_timed(ours, *training), cpu_timed(peer, *training)
+    report(our_s=our_s, peer_s=peer_s, ratio=peer_s / our_s, shared=len(set(first) & set(second)))
+    report(our_accuracy=accuracy(first), peer_accuracy=accuracy(second))
 
 
 if __name__ == "__main__":
