@@ -152,11 +152,12 @@ def compare(
     workspace = Workspace(store, config, _with(settings, split))
     today = workspace.settings
     kinds = models.replace(",", " ").split() if isinstance(models, str) else models
-    compared = comparison.variants(today, kinds, ablations=ablations)
+    data = workspace.store.require(), labels, source_of(videos) if videos else None
+    compared = comparison.variants(*data, today, kinds, ablations=ablations)
     if seeds is None:
         seeds = 1 if today.train.folds or today.train.protocol == "loso" else 3
     with progress_bars(progress) as bars:
-        found = comparison.compare(workspace.store.require(), labels, compared, seeds, videos, bars)
+        found = comparison.compare(*data, compared, seeds, bars)
     return Comparison(found["over"], [Compared(**row) for row in found["rows"]], found["left_out"])
 
 

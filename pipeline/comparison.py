@@ -6,7 +6,6 @@ from typing import Any
 
 from pipeline import training
 from pipeline.errors import UsageError
-from pipeline.inputs import source_of
 from pipeline.kinds import KINDS
 from pipeline.labels import read_labels
 from pipeline.planner import make_plan
@@ -21,24 +20,33 @@ from storage.store import Store
 _MEASURES = ("accuracy", "macro_precision", "macro_recall", "macro_f1", "macro_auc")
 
 
-def variants(settings: Settings, models: Sequence[str], *, ablations: bool) -> dict[str, Settings]:
+def variants(
+    store: Store,
+    labels: Location,
+    source: str | None,
+    settings: Settings,
+    models: Sequence[str],
+    *,
+    ablations: bool,
+) -> dict[str, Settings]:
     found: dict[str, Settings] = {}
     for model in models or [settings.train.model]:
         found[model] = whole = _with(settings, {"train.model": model})
-        whole.require_computable(KINDS[model].needs(whole.train))
-        for name, change in KINDS[model].ablations(whole.train, whole.tables()).items():
+        tables = training.prepare(store, labels, whole, source)[0].versions
+        for name, change in (
+            KINDS[model].ablations(whole.train, tables).items() if ablations else ()
+        ):
             parts = sorted({*whole.train.without, *change.get("train.without", ())})
-            if ablations:
-                found[f"{model}, {name}"] = _with(whole, {**change, "train.without": parts})
+            found[f"{model}, {name}"] = _with(whole, {**change, "train.without": parts})
     return found
 
 
 def compare(
     store: Store,
     labels: Location,
+    source: str | None,
     compared: Mapping[str, Settings],
     seeds: int,
-    videos: Location | None,
     progress: Progress,
 ) -> dict[str, Any]:
     """Each is tested against the first: over the seeds, or with one seed over its folds."""
@@ -46,7 +54,7 @@ def compare(
 
     if seeds < 1:
         raise UsageError("Comparing needs at least one seed.")
-    first, source = next(iter(compared.values())), source_of(videos) if videos else None
+    first = next(iter(compared.values()))
     rows: list[dict[str, Any]] = []
     left_out: dict[str, str] = {}
     for name, settings in compared.items():

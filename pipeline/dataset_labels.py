@@ -68,7 +68,7 @@ def _utkinect_labels(source: str, folder: str) -> list[str]:
     files = Folder(source)
     for name in (f"{folder}{_UTKINECT_LABELS}", f"{folder}../{_UTKINECT_LABELS}"):
         if files.exists(name):
-            lines = files.read(name).decode(errors="replace").splitlines()
+            lines = files.read(name).decode("utf-8-sig", errors="replace").splitlines()
             return [line.strip() for line in lines if line.strip()]
     raise UsageError(f"The labels need {_UTKINECT_LABELS} in {source}/{folder}.")
 

@@ -37,7 +37,8 @@ def _named(matched: Matched, options: TrainOptions) -> list[bool]:
         raise UsageError(f"There is no {column} {some(unknown)}. There are {some(known)}.")
     if not (options.test or is_by_subject):
         raise UsageError(f"Name the cameras to test on with --test. There are {some(known)}.")
-    tested = set(options.test or known[1::2])
+    usual = [n for n in known if int(n) % 2 == 0] if all(map(str.isdecimal, known)) else known[1::2]
+    tested = set(options.test or usual)
     return [name in tested for name in names]
 
 

@@ -19,7 +19,7 @@ class Sample(NamedTuple):
     recording: str
     start_s: float
     end_s: float
-    track: int | None  # None for the track that is there longest
+    track: int | None  # None for the person who is there, and moves, most
     label: str
     subject: str | None
     split: str | None

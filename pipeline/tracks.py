@@ -19,6 +19,8 @@ T = TypeVar("T")
 
 PEOPLE_TABLE = "pose"  # says who is in view when, whatever else a model reads
 
+_NEARLY = 0.8
+
 
 class Source(NamedTuple):
     """A table, with the recordings that it held whole when it was listed."""
@@ -88,13 +90,24 @@ def map_tracks(
         converted: list[T | None] = []
         for sample, span_s in zip(together, spans_s, strict=True):
             pieces = [t.between(*span_s) for n, t in tracks.items() if sample.track in (None, n)]
-            piece = max(pieces, key=lambda piece: len(piece.times_s), default=None)
-            converted.append(convert(piece) if piece and len(piece.times_s) else None)
+            piece = _actor([each for each in pieces if len(each.times_s)])
+            converted.append(convert(piece) if piece else None)
             if converted[-1] is None:
                 _check_start(sample, source.table.footer(parts[-1])["end_s"])
         return converted
 
     return by_recording(of_recording, samples)
+
+
+def _actor(people: Sequence[Track]) -> Track | None:
+    """Of those who are in view nearly the longest, the one who moves most."""
+
+    def movement(track: Track) -> float:
+        return float(np.nansum(np.abs(np.diff(track.values, axis=0))))
+
+    longest = max((len(each.times_s) for each in people), default=0)
+    present = [each for each in people if len(each.times_s) >= _NEARLY * longest]
+    return max(present, key=movement) if len(present) > 1 else next(iter(present), None)
 
 
 def by_recording(

@@ -28,7 +28,7 @@ from pipeline.tracks import PEOPLE_TABLE, Source, map_tracks
 from pipeline.versions import versions
 from pipeline.workspace import Workspace
 from recognition.options import TRAINING_VERSION
-from recognition.watcher import Watcher
+from recognition.watcher import DivergedError, Watcher
 from storage.catalogue import Entry
 from storage.files import digest
 from storage.models import ModelFolder
@@ -110,8 +110,10 @@ def prepare(
     sources = _sources_for(store, labels_file, settings, source, wait_for_all=bool(watched))
     matched = labelled(store, recordings_in(sources), labels_file, settings, source, watched)
     samples = split(matched, settings.train, store.sides, needs_val=bool(watched))
+    options = settings.train.in_profile(settings.profile)
     description = {
-        "train": settings.train.in_profile(settings.profile).model_dump(mode="json"),
+        "train": options.model_dump(mode="json"),
+        "weights": [each.identity for each in KINDS[options.model].weights_for(options)],
         "code": TRAINING_VERSION,
         "tables": {table: each.table.version for table, each in sources.items()},
     }
@@ -168,16 +170,15 @@ def evaluate(model: Model, progress: Progress = unwatched) -> None:
 
 
 def held_out(model: Model, checkpoint_s: float, progress: Progress) -> list[Tested]:
-    """The answers on the test part or, without one, on each fold. It trains only what they need."""
+    """The answers on each fold or, without folds, on the test part. Nothing else is trained."""
 
     def on_test_part() -> list[Answer | None]:
         select(model, progress)
         train(model, checkpoint_s, progress)
         return model.answers(tested)
 
-    if tested := model.side("test"):
-        return [_kept(model, "test", tested, on_test_part)]
-    return _cross_validate(model, progress)
+    tested = model.side("test")
+    return _cross_validate(model, progress) or [_kept(model, "test", tested, on_test_part)]
 
 
 def score_unseen(model: Model, matched: Matched) -> dict[str, Any]:
@@ -202,7 +203,10 @@ def _fit(
     watcher: Watcher,
 ) -> bytes:
     stage(model.kind.weights_for(model.options), weights_folder())
-    return model.kind.fit(samples, validation, selection, watcher)
+    try:
+        return model.kind.fit(samples, validation, selection, watcher)
+    except DivergedError:
+        raise UsageError("Training diverged. Lower train.learning_rate.") from None
 
 
 def _cross_validate(model: Model, progress: Progress) -> list[Tested]:

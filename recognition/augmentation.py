@@ -1,29 +1,40 @@
 """Random changes to batches of sequences. Skeletons are (batch, steps, joints, 2 or 3)."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.functional import interpolate
 
 
-def steps_through(sequences: Tensor, steps: int, start: Tensor, length: Tensor) -> Tensor:
-    """Evenly through a part of each sequence, given as (batch, 1) shares of the whole."""
+def at_places(sequences: Tensor, places: Tensor) -> Tensor:
+    """`places` (batch or 1, steps) go from 0 to 1 through a sequence. Beyond, its ends are held."""
     count, stored = sequences.shape[:2]
-    middles = (torch.arange(steps, device=sequences.device) + 0.5) / steps
-    chosen = ((start + length * middles) * stored).long().clamp(max=stored - 1)
+    chosen = (places * stored).long().clamp(0, stored - 1)
     return sequences[torch.arange(count, device=sequences.device)[:, None], chosen]
+
+
+def evenly(sequences: Tensor, steps: int, start: Any = 0, length: Any = 1) -> Tensor:
+    middles = (torch.arange(steps, device=sequences.device) + 0.5) / steps
+    return at_places(sequences, start + length * middles[None])
 
 
 def cropped(sequences: Tensor, steps: int, shortest: float) -> Tensor:
     """`steps` through a random part of each, which is at least the share `shortest` of it."""
     start, length = torch.rand(2, len(sequences), 1, device=sequences.device)
     length = 1 - (1 - shortest) * length
-    return steps_through(sequences, steps, start * (1 - length), length)
+    return evenly(sequences, steps, start * (1 - length), length)
 
 
-def evenly(sequences: Tensor, steps: int, start: float = 0, length: float = 1) -> Tensor:
-    part = torch.tensor([start, length], device=sequences.device)
-    return steps_through(sequences, steps, part[0], part[1])
+def warped(sequences: Tensor, steps: int, unevenness: float, cut: float, held: float) -> Tensor:
+    """At a pace that drifts, with up to the share `cut` lost or `held` added at each end."""
+    count, device = len(sequences), sequences.device
+    knots = unevenness * torch.randn(count, 1, 5, device=device)
+    paces = interpolate(knots, steps, mode="linear", align_corners=True)[:, 0].exp()
+    places = (paces.cumsum(dim=1) - paces / 2) / paces.sum(dim=1, keepdim=True)
+    first, last = (cut + held) * torch.rand(2, count, 1, device=device) - held
+    return at_places(sequences, first + (1 - first - last) * places)
 
 
 def rotated(joints: Tensor, limits_deg: Sequence[float], yaw_deg: float = 0) -> Tensor:

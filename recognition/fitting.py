@@ -11,7 +11,7 @@ from torch.optim.lr_scheduler import LRScheduler, OneCycleLR, StepLR
 from recognition.checkpoints import Run, epochs_in
 from recognition.imbalance import class_weights
 from recognition.network import Inputs, Network, Stage
-from recognition.watcher import Watcher
+from recognition.watcher import DivergedError, Watcher
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
@@ -52,6 +52,10 @@ def train(
                 with _precision(options.precision):
                     loss = training.losses(stage, rows, weights).mean()
                 run.learn(loss)
+            if not (
+                loss.isfinite() and all(each.isfinite().all() for each in network.parameters())
+            ):
+                raise DivergedError
             run.epochs_done += 1
             if validation and options.patience:
                 run.keep_if_best(_loss(network, stage, validation, weights))

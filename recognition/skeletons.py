@@ -9,10 +9,11 @@ from features.layouts import Layout
 from features.skeleton import at_times, bridge
 
 _SURE, _GAP_S = 0.3, 1.0
+_FARTHEST = 20  # in torso lengths, or one broken clip would set the scale for all
 
 
 class Skeleton(NamedTuple):
-    """Evenly spaced steps with no joint missing: in the picture's plane, or 3-D with y upright."""
+    """Evenly spaced steps with no joint missing: in the picture's plane, or in 3-D."""
 
     layout: Layout
     track: int
@@ -43,7 +44,7 @@ class Skeleton(NamedTuple):
 def resampled(raw: Skeleton, steps: int) -> Skeleton | None:
     """`raw` may lack joints. One that is never seen stays at the body's centre."""
     known = ~np.isnan(raw.joints[..., 0])
-    if not known.any():
+    if known.any(axis=0).sum() < 2:
         return None
     confidence = np.where(known, np.nan_to_num(raw.confidence), 0)
     joints = bridge(raw.times_s, np.nan_to_num(raw.joints), confidence >= _SURE, _GAP_S)
@@ -56,14 +57,12 @@ def resampled(raw: Skeleton, steps: int) -> Skeleton | None:
 def from_one_origin(skeleton: Skeleton) -> Floats:
     """MAF-Net's: from the middle step's pelvis, in median torso lengths."""
     origin = skeleton.pelvis[len(skeleton.joints) // 2]
-    return np.asarray((skeleton.joints - origin) / np.median(skeleton.torso_lengths), np.float32)
+    joints = (skeleton.joints - origin) / np.median(skeleton.torso_lengths)
+    return np.asarray(joints.clip(-_FARTHEST, _FARTHEST), np.float32)
 
 
 def from_the_pelvis(skeleton: Skeleton) -> Floats:
-    """At each step, in torso lengths, with the pelvis's own path as a last joint.
-
-    A 3-D body is turned about the vertical, so that on average it faces one way.
-    """
+    """At each step, in torso lengths, with the pelvis's own path as a last joint."""
     from scipy.ndimage import median_filter, uniform_filter1d
 
     # People come nearer and go, so their size is a running one.
@@ -74,11 +73,6 @@ def from_the_pelvis(skeleton: Skeleton) -> Floats:
     path = np.cumsum(np.diff(pelvis, axis=0, prepend=pelvis[:1]) / sizes, axis=0)
     joints = (skeleton.joints - pelvis[:, None]) / sizes[:, None]
     joints = np.concatenate([joints, (path - path.mean(axis=0))[:, None]], axis=1)
-    if joints.shape[2] == 3:
-        left, right = np.transpose([skeleton.layout.hips, skeleton.layout.shoulders])
-        x, _, z = (joints[:, left] - joints[:, right]).mean(axis=(0, 1))
-        cos, sin = np.cos(yaw := np.arctan2(z, x)), np.sin(yaw)
-        joints = joints @ np.array([[cos, 0, -sin], [0, 1, 0], [sin, 0, cos]])
     return np.asarray(joints, np.float32)
 
 

@@ -3,6 +3,10 @@
 from collections.abc import Callable
 
 
+class DivergedError(ArithmeticError):
+    """The loss is no longer a number."""
+
+
 class Watcher:
     """This one keeps nothing."""
 

@@ -10,7 +10,7 @@ from features.imported.options import SkeletonOptions
 from features.imported.sightings import NO_PIXELS_BELOW, SettingsError, Sightings
 
 _JOINTS = ("keypoints", "keypoint", "kpts", "joints")
-_SCORES = ("confidence", "scores", "keypoint_score")
+_SCORES = ("confidence", "scores", "keypoint_score", "keypoint_scores")
 _HIGHEST_SCORE = 1.5  # peaks of heat maps pass 1
 
 
@@ -28,6 +28,8 @@ def read_arrays(data: bytes, options: SkeletonOptions) -> Sightings:
     axes = _axes(values, scores is not None, options)
     if scores is None:
         scores = values[..., axes.index("score")] if "score" in axes else np.ones(values.shape[:-1])
+    if scores.squeeze().shape != values[..., 0].squeeze().shape:
+        raise ValueError(f"its scores are {scores.shape}, but its joints {values.shape[:-1]}")
     joints = values[..., [axes.index(axis) for axis in "xyz" if axis in axes]]
     both = _by_frame_and_body(np.concatenate([joints, scores.reshape(*joints.shape[:-1], 1)], -1))
     frames = np.arange(len(both))

@@ -14,14 +14,14 @@ class Format(NamedTuple):
 
 
 FORMATS = {
-    "openpose": Format("OpenPose", r".*\d_keypoints\.json"),
+    "openpose": Format("OpenPose", r"(?-i:.*\d_keypoints\.json)"),
     "utd": Format("UTD-MHAD", r".*(?<!_depth)(?<!_inertial)\.mat", UTD, 30),
     "nucla": Format("N-UCLA", r".*(?<!_keypoints)\.json", KINECT),
     "ntu": Format("NTU RGB+D", r".*\.skeleton", NTU, 30),
     "utkinect": Format("UTKinect", r"joints_.*\.txt", KINECT),
     "npz": Format("NumPy", r".*\.npz"),
 }
-_NAMES = re.compile("|".join(f"(?P<{key}>{each.names})" for key, each in FORMATS.items()))
+_NAMES = re.compile("|".join(f"(?P<{key}>{each.names})" for key, each in FORMATS.items()), re.I)
 
 
 def format_of(path: str) -> str | None:

@@ -26,6 +26,10 @@ def load_backbone(name: str, side_px: int, checkpoint: Path | None) -> Any:
         with reading(file):
             source = {"file": str(file), "custom_load": False}
             network = timm.create_model(name, True, pretrained_cfg_overlay=source, **size)
+    for classifier in {"pre_logits", "head", "fc", "classifier"} & dict(
+        network.named_children()
+    ).keys():
+        setattr(network, classifier, torch.nn.Identity())  # six sevenths of VGG19
     return network.eval().requires_grad_(False)
 
 

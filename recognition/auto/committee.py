@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from features.layouts import LAYOUTS
-from recognition.augmentation import around_zero, cropped, evenly, mirrored, rotated
+from recognition.augmentation import around_zero, evenly, mirrored, rotated, warped
 from recognition.network import LABEL_SMOOTHING, Inputs, Network, Stage, Task
 from recognition.options import TrainOptions
 
@@ -23,8 +23,9 @@ _BONES = (
 )
 _SHORT_BONE = 0.1  # in torso lengths: below this, a direction is mostly noise
 _OUTLIER = 5  # in standard deviations
-_SHORTEST_CROP = 0.7
-_TEST_CROPS = ((0, 1), (0, 0.85), (0.15, 0.85))
+# People cut their clips loosely, so the activity may lie anywhere in one.
+_WARP = {"unevenness": 0.7, "cut": 0.15, "held": 0.3}
+_TEST_CROPS = ((0, 1), (-0.15, 1.3), (0.05, 0.9))
 _TURN_DEG = {2: (0, 0, 8), 3: (20, 45, 20)}
 _STRETCH, _BUILD, _JITTER = 0.2, 0.05, {2: 0, 3: 0.05}
 _SIDES_WEIGHT = 0.1
@@ -67,7 +68,8 @@ class Committee(Network):
     def forward(self, sequences: Tensor) -> Tensor:
         """(batch, members, 2, classes): the log chances of each class, and of the sample's side."""
         scores = []
-        for flipped in torch.tensor([False, True], device=sequences.device):
+        views = [False] if "augmentation" in self.options.without else [False, True]
+        for flipped in torch.tensor(views, device=sequences.device):
             seen = mirrored(sequences, self.counterparts, flipped)
             for crop in _TEST_CROPS:
                 classes, as_filmed = self._logits(evenly(seen, _STEPS, *crop))
@@ -93,7 +95,7 @@ class Committee(Network):
         return (is_seen * (losses + _SIDES_WEIGHT * sides)).sum(dim=1)
 
     def _augmented(self, sequences: Tensor, flipped: Tensor) -> Tensor:
-        part = mirrored(cropped(sequences, _STEPS, _SHORTEST_CROP), self.counterparts, flipped)
+        part = mirrored(warped(sequences, _STEPS, **_WARP), self.counterparts, flipped)
         joints, confidence = part[..., :-1], part[..., -1:]
         joints = joints + _BUILD * torch.randn_like(joints[:, :1])
         joints = rotated(joints, _TURN_DEG[self.axes])

@@ -15,7 +15,7 @@ from recognition.auto.stacking import stream_weights
 from recognition.auto.streams import READERS, Evidence, Reader
 from recognition.checkpoints import flat, nested, pack, unpack
 from recognition.classifier import Classifier, Labelled
-from recognition.imbalance import class_weights
+from recognition.imbalance import class_weights, rare_first
 from recognition.options import TrainOptions
 from recognition.skeletons import Skeleton, from_the_pelvis
 from recognition.splits import Integers, codes, k_fold
@@ -45,15 +45,13 @@ class Ensemble:
     ) -> Self:
         """`evidence_of` takes the samples' numbers, in order. Each of `groups` is one person."""
         targets, everyone = codes(labels), np.arange(len(labels))
-        folds = k_fold(
-            targets, groups if len(set(groups)) >= FOLDS else everyone, FOLDS, options.seed
-        )
+        folds = _folds(targets, groups, options.seed)
         skeletons = evidence_of(everyone).skeletons
         sequences = _sequences(skeletons)
         training = Labelled(sequences | {"folds": folds}, labels, skeletons[0].layout.name)
         committee = Classifier.fit(Committee, training, None, options, watcher)
 
-        some = _rare_first(targets, options.seed) if tables else everyone
+        some = rare_first(targets, _MOST_FOR_RIDGES, options.seed) if tables else everyone
         targets, folds, evidence = targets[some], folds[some], evidence_of(some)
         importance = class_weights(targets, options.balance)[targets]
         wanted = np.eye(len(committee.classes))[targets]
@@ -67,7 +65,8 @@ class Ensemble:
                 held_out[name] = np.zeros_like(wanted)
                 distinct, first = np.unique(samples, return_index=True)
                 held_out[name][distinct] = _RIDGE_UNIT * margins[first]
-        weights = stream_weights(np.stack(list(held_out.values()), axis=2), targets, importance)
+        scores = np.stack(list(held_out.values()), axis=2)
+        weights = stream_weights(scores, targets, importance * (folds >= 0))
         return cls(committee, readers, ridges, dict(zip(held_out, weights.tolist(), strict=True)))
 
     def chances(self, evidence: Evidence) -> Floats:
@@ -104,6 +103,15 @@ class Ensemble:
         return cls(committee, readers, ridges, about["weights"])
 
 
+def _folds(targets: Integers, groups: Integers, seed: int) -> Integers:
+    """A class that lies in one fold could not be learned without it, so it is in none: -1."""
+    folds = k_fold(
+        targets, groups if len(set(groups)) >= FOLDS else range(len(groups)), FOLDS, seed
+    )
+    spread = np.bincount(np.unique([targets, folds], axis=1)[0])
+    return np.where(spread[targets] > 1, folds, -1)
+
+
 def _sequences(skeletons: Sequence[Skeleton]) -> dict[str, Floats]:
     def sequence(skeleton: Skeleton) -> Floats:
         confidence = np.pad(skeleton.confidence, ((0, 0), (0, 1)))  # the path has none
@@ -115,11 +123,3 @@ def _sequences(skeletons: Sequence[Skeleton]) -> dict[str, Floats]:
 def _committee_scores(outputs: Floats) -> dict[str, Floats]:
     skeleton, sides = outputs.swapaxes(0, 1) * np.reshape(_COMMITTEE_UNITS, (2, 1, 1))
     return {"skeleton": skeleton, "sides": sides}
-
-
-def _rare_first(targets: Integers, seed: int) -> Integers:
-    """A random choice that thins only the commonest classes."""
-    places = np.zeros(len(targets))
-    for target, count in enumerate(np.bincount(targets)):
-        places[targets == target] = np.random.default_rng(seed).permutation(count)
-    return np.sort(np.argsort(places, kind="stable")[:_MOST_FOR_RIDGES])

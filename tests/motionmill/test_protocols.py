@@ -10,6 +10,9 @@ import pandas as pd
 import pytest
 
 import motionmill
+from pipeline.kinds.reading import read_skeletons
+from pipeline.model import Model
+from pipeline.workspace import Workspace
 from tests.support import cli, reaching, snapshot
 
 QUICK = {"settings": {"train.epochs": 25}, "progress": False}
@@ -97,3 +100,27 @@ def test_a_comparison_pairs_the_seeds_serves_nothing_and_is_not_redone():
     assert json.loads(cli("compare", *flags, "--json").stdout)["rows"][0] == vars(first)
     assert f"{first.accuracy:.1%}" in cli("compare", *flags).stdout
     assert snapshot("motionmill-store") == before
+
+
+def test_a_comparison_over_folds_leaves_the_test_part_alone():
+    options = {"models": "stgcn", "protocol": "cross-subject", "test": "p1", "folds": 3}
+    result = motionmill.compare("labels.csv", settings={"train.epochs": 1}, **options)
+    assert (result.over, result.rows[0].samples) == ("folds", 18)
+
+
+def test_a_fit_that_diverges_says_so():
+    with pytest.raises(motionmill.UsageError, match="diverged"):
+        motionmill.train("labels.csv", model="stgcn", settings={"train.learning_rate": 1e9})
+
+
+def test_a_label_means_the_person_who_moves_and_not_a_bystander(project):
+    actor = reaching("right_ankle", 99)
+    np.savez("two.npz", joints=np.stack([actor[:1].repeat(20, axis=0) + 2, actor], axis=1))
+    motionmill.import_skeletons("two.npz")
+    motionmill.train("labels.csv", settings={"train.epochs": 1})
+    model = Model.find(Workspace().store, None)
+    recording = motionmill.open_store().read("pose", videos="two.npz")["recording"][0]
+    [chosen] = read_skeletons(
+        model.sources["pose"], [model.samples[0]._replace(recording=recording)], 8
+    )
+    assert chosen.track == 1

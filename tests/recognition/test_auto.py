@@ -77,3 +77,10 @@ def test_a_ridges_held_out_margins_know_nothing_of_their_own_labels():
     ridge, held_out = fit_ridge(vectors, wanted, np.ones(200), np.arange(200) % 3, standardise=True)
     assert np.mean(ridge.margins(vectors) * wanted > 0) == 1
     assert np.mean(held_out * wanted > 0) < 0.62
+
+
+def test_one_example_of_each_class_is_enough_to_trust_the_skeleton():
+    labels = ["left_wrist", "left_ankle", "head", "left_knee"]
+    ensemble = fitted(evidence(labels, 1), labels)
+    assert answers(ensemble, evidence(labels, 2)) == labels
+    assert ensemble.weights["skeleton"] == 1

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from features.layouts import COCO, KINECT, LAYOUTS
-from recognition.augmentation import cropped, evenly, mirrored, rotated
+from recognition.augmentation import cropped, evenly, mirrored, rotated, warped
 from recognition.network import Task
 from recognition.options import TrainOptions
 from recognition.skeletons import Skeleton, from_one_origin, from_the_pelvis, most_moved, resampled
@@ -21,14 +21,6 @@ def test_normalising_removes_place_and_size(normalised):
     joints = reaching("left_wrist", 0)
     assert normalised(skeleton(3 * joints + 7)) == pytest.approx(
         normalised(skeleton(joints)), abs=1e-4
-    )
-
-
-def test_the_pelvis_view_removes_where_a_body_faces():
-    joints = reaching("left_wrist", 0)
-    turned = joints @ np.array([[0.6, 0, 0.8], [0, 1, 0], [-0.8, 0, 0.6]])
-    assert from_the_pelvis(skeleton(turned)) == pytest.approx(
-        from_the_pelvis(skeleton(joints)), abs=1e-4
     )
 
 
@@ -66,6 +58,7 @@ def test_crops_keep_the_order_of_time():
     steps = torch.arange(60).expand(50, -1)
     assert evenly(steps, 3)[0].tolist() == [10, 30, 50]
     assert (cropped(steps, 10, 0.5).diff() >= 2).all()
+    assert (warped(steps, 10, 1, 0.2, 0.3).diff() >= 0).all()
 
 
 @pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
@@ -89,3 +82,11 @@ def test_a_block_computes_the_papers_sum():
 def test_the_papers_size_has_ten_blocks_and_its_shape():
     stream = GraphStream(Task(3, 2, "ntu-25"), TrainOptions(size="paper"))
     assert (len(stream.blocks), stream(torch.randn(2, 10, 25, 3)).shape) == (10, (2, 256, 3, 25))
+
+
+def test_a_clip_with_next_to_no_body_cannot_swamp_the_others():
+    joints = np.full((20, 17, 2), np.nan)
+    joints[:, 0] = np.arange(40).reshape(20, 2)
+    assert skeleton(joints, COCO) is None
+    joints[:, 1] = joints[:, 0]
+    assert np.abs(from_one_origin(skeleton(joints, COCO))).max() <= 20
