@@ -19,7 +19,7 @@ from features.weights import stage, weights_folder
 
 def ours(frames: list[Frame], exact: bool) -> list[Row]:
     extractor = Pose(PoseOptions(exact=exact))
-    return [extractor.step(frame, {})[0] for frame in frames]
+    return [extractor.step(frame, {})[0] for frame in extractor.ahead(frames)]
 
 
 def main(videos: Path, mediapipe_python: Path, clips: int = 60, exact: bool = False) -> None:

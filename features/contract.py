@@ -1,7 +1,7 @@
 """What an extractor declares and does. Planning, versions, commands and docs derive from it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, ClassVar, Generic, Self, TypeVar
 
@@ -132,6 +132,10 @@ class Extractor(ABC, Generic[OptionsT]):
 
 class FrameExtractor(Extractor[OptionsT]):
     """Sees each analysed frame once, on the decode that all extractors share."""
+
+    def ahead(self, frames: Iterable[Frame]) -> Iterable[Frame]:
+        """The frames pass through here first. To know what comes next, hold some back."""
+        return frames
 
     @abstractmethod
     def step(self, frame: Frame, upstream: Mapping[str, Sequence[Row]]) -> list[Row]:

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
         airflow,
         compare,
         demo,
+        discover,
         evaluate,
         export,
         extract,
@@ -22,10 +23,12 @@ if TYPE_CHECKING:
         train,
         weights,
     )
+    from motionmill.live import LiveTimeline
     from motionmill.reader import StoreReader, open_store
     from motionmill.results import (
         Compared,
         Comparison,
+        Discovery,
         Evaluation,
         Extraction,
         Run,
@@ -40,10 +43,12 @@ __all__ = [
     "Codebook",
     "Compared",
     "Comparison",
+    "Discovery",
     "Evaluation",
     "Extraction",
     "FisherVectors",
     "LassoRFE",
+    "LiveTimeline",
     "Run",
     "Service",
     "Status",
@@ -52,6 +57,7 @@ __all__ = [
     "airflow",
     "compare",
     "demo",
+    "discover",
     "evaluate",
     "export",
     "extract",
@@ -71,6 +77,7 @@ _HOMES = (
     "pipeline.errors",
     "motionmill.reader",
     "motionmill.api",
+    "motionmill.live",
     "recognition.selection",
     "recognition.encoding",
 )

@@ -7,27 +7,48 @@ All take `store` (default: $MOTIONMILL_STORE, or ./motionmill-store), `config` (
 import json
 import os
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from features.checkpoints import OwnCheckpoint
 from features.weights import stage, weights_folder
 from motionmill.cluster import standalone
-from motionmill.results import Compared, Comparison, Evaluation, Extraction, Run, Service, Status
+from motionmill.results import (
+    Compared,
+    Comparison,
+    Discovery,
+    Evaluation,
+    Extraction,
+    Run,
+    Service,
+    Status,
+)
 from motionmill.terminal import progress_bars
-from pipeline import comparison, dataset_labels, prediction, pyskl, service, training
+from pipeline import (
+    comparison,
+    dataset_labels,
+    discovering,
+    prediction,
+    preparing,
+    pyskl,
+    service,
+    training,
+)
 from pipeline.errors import UsageError, as_usage_errors
 from pipeline.export import check_destination, write_rows
 from pipeline.hardware import weights_of, weights_of_models
 from pipeline.importing import check_inputs, import_settings
 from pipeline.inputs import absolute, list_videos, source_of
+from pipeline.kinds import KINDS
 from pipeline.labels import read_labels
 from pipeline.model import Model, recordings_in
 from pipeline.planner import is_experiment, make_plan
 from pipeline.reading import read_table, to_frame
 from pipeline.shard import Outcome, run_plan
+from pipeline.subtitles import write_subtitles
 from pipeline.summary import summarise_run, summarise_store
 from pipeline.workspace import Location, Overrides, Workspace
 
@@ -116,11 +137,11 @@ def train(
     settings = _with(settings, {"train.protocol": protocol, "train.test": test})
     workspace = Workspace(store, config, settings)
     source = source_of(videos) if videos else None
-    made, left_out = training.prepare(workspace.store.require(), labels, workspace.settings, source)
+    made, left_out = preparing.prepare(
+        workspace.store.require(), labels, workspace.settings, source
+    )
     with progress_bars(progress) as bars:
-        training.select(made, bars)
-        training.train(made, workspace.settings.run.checkpoint_s, bars)
-        training.evaluate(made, bars)
+        training.finish(made, workspace.settings.run.checkpoint_s, bars)
     if not (
         is_experiment(workspace.store, workspace.settings) and workspace.store.models.current_name()
     ):
@@ -162,6 +183,47 @@ def compare(
 
 
 @as_usage_errors()
+def discover(
+    videos: Location | None = None,
+    labels: Location | None = None,
+    *,
+    names: Mapping[str, str] | None = None,
+    model: str | None = None,
+    store: Location | None = None,
+    config: Location | None = None,
+    settings: Overrides | None = None,
+    progress: bool = True,
+) -> Discovery:
+    """Find each camera's zones, and the activities in them. `labels` only name what is found.
+
+    Given `names` or `model` and no videos, it names or shows what was found before.
+    """
+    settings = _with(settings, {"train.model": discovering.KIND})
+    workspace, extraction = Workspace(store, config, settings), None
+    today = workspace.settings
+    if model and (videos or labels):
+        raise UsageError("--model is for showing or naming. Leave it out to discover anew.")
+    if videos:
+        if labels:
+            preparing.check_names(labels, videos, workspace)
+        shared: dict[str, Any] = {"store": store, "config": config, "settings": settings}
+        needed = KINDS[discovering.KIND].needs(today.train)
+        extraction = extract(videos, only=needed, progress=progress, **shared)
+    if videos or labels or not (names or model):
+        source = source_of(videos) if videos else None
+        made = discovering.prepare(workspace.store.require(), today, source, labels)
+        with progress_bars(progress) as bars:
+            training.finish(made, today.run.checkpoint_s, bars)
+    else:
+        made = discovering.latest(workspace.store, model)
+    if names:
+        made = discovering.renamed(made, names)
+    if names or not model:
+        discovering.offer(made)
+    return Discovery(**discovering.describe(made), extraction=extraction)
+
+
+@as_usage_errors()
 def run(
     videos: Location,
     labels: Location | None = None,
@@ -181,7 +243,7 @@ def run(
     settings = _with(settings, {"profile": profile})
     shared: dict[str, Any] = {"store": store, "config": config, "settings": settings}
     if labels:
-        training.check_names(labels, videos, Workspace(store, config, settings))
+        preparing.check_names(labels, videos, Workspace(store, config, settings))
     extraction = extract(videos, dry_run=dry_run, progress=progress, **shared)
     if labels is None or dry_run:
         return Run(extraction, None)
@@ -207,11 +269,13 @@ def evaluate(
             raise UsageError("Evaluating on other videos needs their labels.")
         return Evaluation.of(made, {})
     if videos:
-        training.check_names(labels, videos, workspace)
+        preparing.check_names(labels, videos, workspace)
         with progress_bars(progress) as bars:
             prediction.extract_for(made, videos, today, bars)
     source = source_of(videos) if videos else None
-    matched = training.labelled(workspace.store, recordings_in(made.sources), labels, today, source)
+    matched = preparing.labelled(
+        workspace.store, recordings_in(made.sources), labels, today, source
+    )
     return Evaluation.of(made, matched.left_out, training.score_unseen(made, matched))
 
 
@@ -228,13 +292,16 @@ def predict(
 ) -> "pd.DataFrame":
     """Label videos. Those that fail give a warning, and are listed in `attrs["failures"]`."""
     if out:
-        check_destination(out)
+        check_destination(out, [".parquet", ".csv", ".vtt"])
     workspace = Workspace(store, config, settings)
     made = Model.find(workspace.store, model)
     with progress_bars(progress) as bars:
         plan, outcome = prediction.extract_for(made, videos, workspace.settings, bars)
-        rows = prediction.predict(made, plan.settled + outcome.computed + outcome.others, bars)
-    if out:
+        entries = plan.settled + outcome.computed + outcome.others
+        rows = prediction.predict(made, entries, workspace.settings.inputs, bars)
+    if out and Path(out).suffix.lower() == ".vtt":
+        write_subtitles(rows.to_pylist(), Path(out).expanduser())
+    elif out:
         write_rows(rows.to_reader(), out)
     frame = to_frame(rows)
     frame.attrs = {"model": made.name, "failures": summarise_run(plan, outcome)["failures"]}
@@ -332,8 +399,8 @@ def demo(
     settings: Overrides | None = None,
     progress: bool = True,
 ) -> Run:
-    """Render synthetic labelled clips into `folder`, and run on them."""
-    from motionmill.synthetic import render_dataset
+    """Render synthetic clips into `folder` and run on them, then a room to discover."""
+    from motionmill.synthetic import render_dataset, render_routines
 
     root = Path(folder).expanduser()
     store = store or root / "store"
@@ -343,9 +410,13 @@ def demo(
         labels = render_dataset(
             root, progress=lambda *done: bars("Rendering synthetic clips", *done)
         )
-    return run(
-        root / "videos", labels, store=store, config=config, settings=settings, progress=progress
-    )
+        room_labels = render_routines(
+            root / "room", range(1, 5), progress=lambda *done: bars("Rendering a room", *done)
+        )
+    shared: dict[str, Any] = {"config": config, "settings": settings, "progress": progress}
+    clips = run(root / "videos", labels, store=store, **shared)
+    room = discover(root / "room/videos", room_labels, store=root / "room/store", **shared)
+    return replace(clips, discovery=room)
 
 
 @contextmanager
@@ -385,7 +456,9 @@ def airflow(
 def _claim_for_demo(folder: Path) -> None:
     """The demo writes `videos` and `labels.csv`, which must never be somebody's own."""
     notice = folder / "SYNTHETIC.txt"
-    if not notice.exists() and any((folder / name).exists() for name in ("videos", "labels.csv")):
+    if not notice.exists() and any(
+        (folder / name).exists() for name in ("videos", "labels.csv", "room")
+    ):
         raise UsageError(f"{folder} has videos or labels of its own. Give the demo a new folder.")
     try:
         folder.mkdir(parents=True, exist_ok=True)

@@ -18,6 +18,7 @@ from motionmill.results import Run
 from motionmill.terminal import (
     say,
     show_comparison,
+    show_discovery,
     show_evaluation,
     show_extraction,
     show_service,
@@ -46,7 +47,7 @@ Protocol = Annotated[str | None, Option(help="cross-subject, cross-view, loso or
 Test = Annotated[str | None, Option(metavar="NAME,...", help="Its test subjects or cameras.")]
 LabelsToLearn = Annotated[str, Option(metavar="FILE", help="CSV: video,label[,subject,...].")]
 Labelled = Annotated[str | None, Option(help="The extracted folder that the labels mean.")]
-_KINDS = "auto, bilstm, stgcn, mafnet, scenet3d or trajectories"
+_KINDS = "auto, bilstm, stgcn, mafnet, scenet3d, trajectories or discovery"
 Trained = Annotated[str | None, Option(help="As `status` lists it. Default: the current one.")]
 
 
@@ -72,7 +73,7 @@ def demo(
     set_: Set = None,
     as_json: Json = False,
 ) -> None:
-    """Render synthetic clips, train on some actors and test on others."""
+    """Render synthetic clips, train on some actors and test on others; discover a room."""
     with _shared(store, config, set_, as_json) as shared:
         result = motionmill.demo(folder, **shared)
     if not as_json:
@@ -225,6 +226,27 @@ def compare(
 
 
 @app.command()
+def discover(
+    videos: Annotated[str | None, Argument(help="Default: all that the store holds.")] = None,
+    labels: Annotated[str | None, Option(metavar="FILE", help="To name what is found.")] = None,
+    name: Annotated[
+        list[str] | None, Option(metavar="ACTIVITY=LABEL", help="Name one that was found.")
+    ] = None,
+    model: Annotated[str | None, Option(help="The discovered model to show or name.")] = None,
+    store: Store = None,
+    config: Config = None,
+    set_: Set = None,
+    as_json: Json = False,
+) -> None:
+    """Find a room's zones and activities, without labels."""
+    with _shared(store, config, set_, as_json) as shared:
+        names = _pairs(name, "--name takes ACTIVITY=LABEL")
+        result = motionmill.discover(videos, labels, names=names, model=model, **shared)
+    _print_json(asdict(result)) if as_json else show_discovery(result)
+    raise typer.Exit(1 if result.extraction and result.extraction.failed else 0)
+
+
+@app.command()
 def evaluate(
     labels: Labels = None,
     videos: Annotated[str | None, Option(help="The labels' videos, to extract first.")] = None,
@@ -243,14 +265,16 @@ def evaluate(
 @app.command()
 def predict(
     videos: Videos,
-    out: Annotated[str | None, Option(metavar="FILE", help="A .csv or .parquet file.")] = None,
+    out: Annotated[
+        str | None, Option(metavar="FILE", help=".csv, .parquet, or .vtt subtitles.")
+    ] = None,
     model: Trained = None,
     store: Store = None,
     config: Config = None,
     set_: Set = None,
     as_json: Json = False,
 ) -> None:
-    """Label new videos."""
+    """Label new videos: a timeline for each person."""
     with _shared(store, config, set_, as_json) as shared, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "No prediction for")
         frame = motionmill.predict(videos, out=out, model=model, **shared)
@@ -367,12 +391,7 @@ def _shared(
 ) -> Iterator[dict[str, Any]]:
     """The arguments that all API functions take. Turns their usage errors into exit status 2."""
     try:
-        settings = {}
-        for pair in pairs or []:
-            key, equals, value = pair.partition("=")
-            if not equals:
-                raise motionmill.UsageError(f"--set takes KEY=VALUE, not {pair!r}.")
-            settings[key.strip()] = value.strip()
+        settings = _pairs(pairs, "--set takes KEY=VALUE")
         yield {"store": store, "config": config, "settings": settings}
     except motionmill.UsageError as error:
         say(f"Error: {error}", error=True)
@@ -381,14 +400,27 @@ def _shared(
         sys.exit(2)
 
 
+def _pairs(given: list[str] | None, form: str) -> dict[str, str]:
+    found = {}
+    for pair in given or []:
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise motionmill.UsageError(f"{form}, not {pair!r}.")
+        found[key.strip()] = value.strip()
+    return found
+
+
 def _finish_run(result: Run, as_json: bool, dry_run: bool = False, **extra: Any) -> None:
     if as_json:
         scores = asdict(result.evaluation) if result.evaluation else {}
-        _print_json(asdict(result.extraction) | scores | extra)
+        room = {"discovery": asdict(result.discovery)} if result.discovery else {}
+        _print_json(asdict(result.extraction) | scores | room | extra)
     else:
         show_extraction(result.extraction, dry_run=dry_run)
         if result.evaluation:
             show_evaluation(result.evaluation)
+        if result.discovery:
+            show_discovery(result.discovery)
     raise typer.Exit(1 if result.extraction.failed and not dry_run else 0)
 
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from pipeline.errors import UsageError
+
 if TYPE_CHECKING:
     from pipeline.model import Model
 
@@ -47,6 +49,7 @@ class Evaluation:
     classes: list[str]
     confusion: list[list[int]]  # rows are true classes, columns predicted ones
     unanswered: int  # nobody was found; counted as wrong
+    timeline: dict[str, Any] | None  # scores on whole recordings, if they are labelled by intervals
     val_accuracy: float | None
     fold_accuracies: list[float]
     nobody_in: list[str]
@@ -58,7 +61,8 @@ class Evaluation:
         cls, model: "Model", left_out: dict[str, str], scores: dict[str, Any] | None = None
     ) -> "Evaluation":
         scores = scores or model.folder.read("scores.json")
-        tested_on = "test" if "test" in scores else "cross_validation"
+        if (tested_on := "test" if "test" in scores else "cross_validation") not in scores:
+            raise UsageError(f"{model.name} has no test part. Give labels of other recordings.")
         return cls(
             model=model.name,
             current=model.name == model.store.models.current_name(),
@@ -88,6 +92,7 @@ class Compared:
     margin_95: float | None  # their mean's 95% interval is this wide on each side
     t: float | None  # of a paired test against the first row
     p: float | None
+    timeline: dict[str, float] | None
 
 
 @dataclass(frozen=True)
@@ -98,9 +103,19 @@ class Comparison:
 
 
 @dataclass(frozen=True)
+class Discovery:
+    model: str
+    current: bool
+    zones: list[dict[str, Any]]  # camera, zone, centre
+    activities: list[dict[str, Any]]  # name, label, camera, zone, visits, mean_s, example
+    extraction: Extraction | None = None  # if videos were named
+
+
+@dataclass(frozen=True)
 class Run:
     extraction: Extraction
     evaluation: Evaluation | None  # None without labels, and in a dry run
+    discovery: Discovery | None = None  # in the demo's room
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Progress bars and results, for people. Names are always printed as text, never as markup."""
 
 import re
+import shlex
 import statistics
 import sys
 from collections import Counter
@@ -22,9 +23,10 @@ from rich.progress import (
 from rich.table import Table
 from rich.text import Text
 
-from motionmill.results import Comparison, Evaluation, Extraction, Service, Status
+from motionmill.results import Comparison, Discovery, Evaluation, Extraction, Service, Status
 
 _LISTED = 20
+_TIMELINE = {"interval_f": "interval F", "frame_f": "frame F", "map_0.5": "mAP at 0.5"}
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
@@ -102,8 +104,10 @@ def show_evaluation(result: Evaluation) -> None:
         say(f"Folds {each}: mean {statistics.mean(folds):.1%} ± {statistics.stdev(folds):.1%}")
     if result.val_accuracy is not None:
         say(f"Validation accuracy {result.val_accuracy:.1%}")
-    if not result.current:
-        say(f"It is not in service. Name it with --model, or: motionmill promote {result.model}")
+    if result.timeline:
+        each = "   ".join(f"{name} {result.timeline[key]:.3f}" for key, name in _TIMELINE.items())
+        say(f"On whole recordings: {each}")
+    _say_if_unused(result)
     if len(result.by_subject) > 1:
         ranked = sorted(result.by_subject.items(), key=lambda each: each[1]["accuracy"])
         worst = ", ".join(f"{name} {own['accuracy']:.0%}" for name, own in ranked[:_LISTED])
@@ -122,19 +126,48 @@ def show_evaluation(result: Evaluation) -> None:
 
 def show_comparison(result: Comparison) -> None:
     _reasons("left out", result.left_out)
+    over_time = _TIMELINE if result.rows[0].timeline else {}
     show_table(
-        ["", "samples", "accuracy", "± 95%", "macro F1", "AUC", "t", "p"],
+        ["", "samples", "accuracy", "± 95%", "macro F1", "AUC", "t", "p", *over_time.values()],
         (
             [
                 *(row.name, row.samples),
                 *(_figure(each, ".1%") for each in (row.accuracy, row.margin_95, row.macro_f1)),
                 *map(_figure, (row.macro_auc, row.t, row.p)),
+                *(_figure((row.timeline or {}).get(key)) for key in over_time),
             ]
             for row in result.rows
         ),
     )
     if (count := len(result.rows[0].accuracies)) > 1:
         say(f"Intervals, and paired tests against the first row, are over {count} {result.over}.")
+
+
+def show_discovery(result: Discovery) -> None:
+    if result.extraction:
+        show_extraction(result.extraction)
+    say(f"Model {result.model}: {len(result.zones)} zones, {len(result.activities)} activities")
+    centres = {(zone["camera"], zone["zone"]): zone["centre"] for zone in result.zones}
+    show_table(
+        ["activity", "label", "at", "visits", "mean", "example"],
+        (
+            [
+                *(each["name"], "" if each["label"] == each["name"] else each["label"]),
+                "{:g}, {:g}".format(*centres[each["camera"], each["zone"]]),
+                *(each["visits"], f"{each['mean_s']:.0f} s"),
+                "{video}, {start_s:.0f} to {end_s:.0f} s".format(**each["example"]),
+            ]
+            for each in result.activities
+        ),
+    )
+    if unnamed := [each["name"] for each in result.activities if each["label"] == each["name"]]:
+        say(f"To name one: motionmill discover --name {shlex.quote(unnamed[0] + '=LABEL')}")
+    _say_if_unused(result)
+
+
+def _say_if_unused(result: Evaluation | Discovery) -> None:
+    if not result.current:
+        say(f"It is not in service. Name it with --model, or: motionmill promote {result.model}")
 
 
 def show_status(status: Status) -> None:
@@ -147,8 +180,8 @@ def show_status(status: Status) -> None:
         say(f"  {name:<14} {table['recordings']:>6} recordings  {table['path']}")
     say("Models:" if status.models else "Models: none")
     for model in status.models:
-        mark = "  (current)" * model["current"]
-        say(f"  {model['model']}  {model['created']}  accuracy {model['accuracy']:.1%}{mark}")
+        mark, accuracy = "  (current)" * model["current"], _figure(model["accuracy"], ".1%")
+        say(f"  {model['model']}  {model['created']}  accuracy {accuracy}{mark}")
     if status.service:
         show_service(Service(**status.service))
 

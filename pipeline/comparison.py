@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 from statistics import mean
 from typing import Any
 
-from pipeline import training
+from pipeline import preparing, training
 from pipeline.errors import UsageError
 from pipeline.kinds import KINDS
 from pipeline.labels import read_labels
 from pipeline.planner import make_plan
 from pipeline.progress import Progress
 from pipeline.samples import find_files
-from pipeline.scoring import scored
+from pipeline.scoring import pooled, scored
 from pipeline.settings import Settings, load_settings
 from pipeline.shard import run_plan
 from pipeline.workspace import Location
@@ -32,7 +32,7 @@ def variants(
     found: dict[str, Settings] = {}
     for model in models or [settings.train.model]:
         found[model] = whole = _with(settings, {"train.model": model})
-        tables = training.prepare(store, labels, whole, source)[0].versions
+        tables = preparing.prepare(store, labels, whole, source)[0].versions
         for name, change in (
             KINDS[model].ablations(whole.train, tables).items() if ablations else ()
         ):
@@ -67,16 +67,22 @@ def compare(
         runs = []
         for seed in range(first.train.seed, first.train.seed + seeds):
             seeded = _with(settings, {"train.seed": seed})
-            model, missing = training.prepare(store, labels, seeded, source)
+            model, missing = preparing.prepare(store, labels, seeded, source)
             left_out |= missing
             runs.append(training.held_out(model, settings.run.checkpoint_s, labelled))
-        pooled = [scored([each for fold in run for each in fold]) for run in runs]
-        units = pooled if seeds > 1 else list(map(scored, runs[0]))
+        wholes = [scored(pooled(run)) for run in runs]
+        units = wholes if seeds > 1 else list(map(scored, runs[0]))
         accuracies = [each["accuracy"] for each in units]
         t, p = paired_test(accuracies, rows[0]["accuracies"]) if rows else (None, None)
-        means = {key: mean(each[key] or 0 for each in pooled) for key in _MEASURES}
+        means = {key: mean(each[key] or 0 for each in wholes) for key in _MEASURES}
         spread = {"accuracies": accuracies, "margin_95": margin_95(accuracies), "t": t, "p": p}
-        rows.append({"name": name, "samples": pooled[0]["samples"], **means, **spread})
+        timeline = (first_of := wholes[0]["timeline"]) and {
+            key: mean(each["timeline"][key] for each in wholes)
+            for key in first_of.keys() - {"by_class"}
+        }
+        rows.append(
+            {"name": name, "samples": wholes[0]["samples"], **means, **spread, "timeline": timeline}
+        )
     return {"over": "seeds" if len(units) == seeds else "folds", "rows": rows, "left_out": left_out}
 
 

@@ -31,6 +31,12 @@ def judge(candidates: Sequence[Model], serving: Model | None, tolerance: float) 
 def _compare(candidate: Model, serving: Model, tolerance: float) -> tuple[bool, str]:
     if candidate.name == serving.name:
         return True, "was in service already"
+    if candidate.is_unlabelled:
+        if serving.classes or "names" in serving.description:
+            return False, "would lose the names of the activities"
+        return True, "was discovered in the latest recordings"
+    if serving.is_unlabelled and not (serving.classes or "names" in serving.description):
+        return True, "is the first with labels"
     if lost := serving.classes - candidate.classes:
         return False, f"no longer knows {some(sorted(lost))}"
     # A new class would always count for the candidate, and hide a loss on the others.

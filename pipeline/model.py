@@ -7,13 +7,15 @@ from typing import Any
 
 import pyarrow as pa
 
+from pipeline.actors import with_actors
 from pipeline.errors import UsageError
 from pipeline.kinds import KINDS
 from pipeline.kinds.contract import Answer, Fitted, Kind
 from pipeline.samples import Sample
 from pipeline.settings import Settings, load_settings
-from pipeline.tracks import Source
+from pipeline.tracks import PEOPLE_TABLE, Source
 from pipeline.versions import versions
+from pipeline.windows import Lengths
 from recognition.options import TrainOptions
 from storage.store import Store
 
@@ -48,7 +50,7 @@ class Model:
 
     @cached_property
     def classes(self) -> set[str]:
-        return {sample.label for sample in self.side("train")}
+        return {sample.label for sample in self.side("train") if sample.label}
 
     @cached_property
     def sources(self) -> dict[str, Source]:
@@ -63,16 +65,32 @@ class Model:
         return self.folder.read("features.parquet") if self.folder.has("features.parquet") else None
 
     @cached_property
-    def _fitted(self) -> Fitted:
-        return Fitted(self.selection, self.folder.read("weights.safetensors"))
+    def lengths(self) -> Lengths:
+        return Lengths(**self.folder.read("lengths.json"))
+
+    @cached_property
+    def fitted(self) -> Fitted:
+        return Fitted(self.selection, self.folder.read("weights.safetensors"), self.lengths)
+
+    @property
+    def is_unlabelled(self) -> bool:
+        """Whether it was made from recordings, and not from labels. Then it has no scores."""
+        return any(not sample.label for sample in self.samples)
 
     def lacks(self) -> list[str]:
         """Inputs that extracting more tables would give it."""
         is_imported = self.description["extraction"]["skeletons"]["format"]
         return [] if is_imported else self.kind.lacks(self.options, self.versions)
 
-    def answers(self, samples: Sequence[Sample]) -> list[Answer | None]:
-        return self.kind.answers(samples, self._fitted)
+    def with_actors(self, samples: Sequence[Sample]) -> list[Sample]:
+        if self.kind.reads_whole_recordings:
+            return list(samples)
+        return with_actors(samples, self.sources[PEOPLE_TABLE])
+
+    def answers(
+        self, samples: Sequence[Sample], fitted: Fitted | None = None
+    ) -> list[Answer | None]:
+        return self.kind.answers(self.with_actors(samples), fitted or self.fitted)
 
     def new_among(self, samples: Sequence[Sample], sides: Collection[str]) -> list[Sample]:
         """Those that share no person and no moment with these sides of the model's own."""

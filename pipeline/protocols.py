@@ -4,21 +4,23 @@ import re
 from collections.abc import Sequence
 
 from pipeline.errors import UsageError, some
-from pipeline.samples import Matched, Sample
+from pipeline.samples import Sample
 from recognition.options import TrainOptions
 from recognition.splits import Integers, deal
 
 
-def under_protocol(matched: Matched, groups: Integers, options: TrainOptions) -> list[Sample]:
+def under_protocol(
+    samples: Sequence[Sample], groups: Integers, options: TrainOptions
+) -> list[Sample]:
     """The samples with their sides. The store remembers none of them."""
-    samples, protocol = matched.samples, options.protocol
+    protocol = options.protocol
     if samples[0].split:
         raise UsageError(f"The labels have a split column, so they cannot follow {protocol}.")
     if protocol == "repeated":
         shares = 1 - options.test_share, options.test_share
         is_test = (deal([s.label for s in samples], groups, shares, options.seed) == 1).tolist()
     else:
-        is_test = _named(matched, options)
+        is_test = _named(samples, options)
     if all(is_test) or not any(is_test):
         raise UsageError(f"{protocol} leaves nothing to {'train' if any(is_test) else 'test'} on.")
     return [
@@ -26,10 +28,10 @@ def under_protocol(matched: Matched, groups: Integers, options: TrainOptions) ->
     ]
 
 
-def _named(matched: Matched, options: TrainOptions) -> list[bool]:
+def _named(samples: Sequence[Sample], options: TrainOptions) -> list[bool]:
     is_by_subject = options.protocol == "cross-subject"
     column = "subject" if is_by_subject else "camera"
-    names = [s.subject if is_by_subject else matched.cameras[s.recording] for s in matched.samples]
+    names = [s.subject if is_by_subject else s.camera for s in samples]
     known = _naturally_sorted([name for name in set(names) if name])
     if None in names:
         raise UsageError(f"{options.protocol} needs a {column} column in the labels.")

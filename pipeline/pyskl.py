@@ -16,7 +16,7 @@ from features.pose.joints import coordinates, per_joint
 from features.skeleton import COCO_IN_BLAZEPOSE
 from pipeline.errors import UsageError
 from pipeline.export import replacing
-from pipeline.training import labelled
+from pipeline.preparing import labelled
 from pipeline.workspace import Location, Workspace
 from storage.catalogue import video_names
 from storage.tables import Table

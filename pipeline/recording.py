@@ -154,6 +154,8 @@ def _stream(
         batches[table].append(pa.Table.from_pylist(fresh[table], EXTRACTORS[table].schema))
         fresh[table].clear()
 
+    for extractor in extractors.values():
+        frames = extractor.ahead(frames)
     for frame in frames:
         upstream = {table: rows(frame.index) for table, rows in replayed.items()}
         for table, extractor in extractors.items():

@@ -11,6 +11,7 @@ import pyarrow as pa
 from pipeline.errors import UsageError, some, suggestion
 from pipeline.inputs import InputOptions, source_of
 from pipeline.labels import Label, plain
+from recognition.timelines import Span
 from storage.catalogue import Entry
 from storage.files import locate
 
@@ -25,19 +26,34 @@ class Sample(NamedTuple):
     split: str | None
     fold: int | None
     video: str
+    camera: str | None = None
+
+    @classmethod
+    def unlabelled(cls, entry: Entry, inputs: InputOptions) -> "Sample":
+        """The whole of an extracted file."""
+        who = {"subject": entry.subject, "camera": entry.camera} | inputs.fields_of(entry.path)
+        whole = str(entry.recording), 0.0, inf, None
+        return cls(*whole, "", who["subject"], "train", None, entry.path, who["camera"])
+
+    @property
+    def is_interval(self) -> bool:
+        return self.start_s > 0 or self.end_s < inf
+
+    @property
+    def span(self) -> Span:
+        return Span(self.track, self.start_s, self.end_s, self.label)
+
+    def whole(self) -> "Sample":
+        """Its recording."""
+        return self._replace(start_s=0.0, end_s=inf, track=None)
 
     def overlaps(self, other: "Sample") -> bool:
         """In time. Both are of one recording."""
         return self.start_s < other.end_s and other.start_s < self.end_s
 
 
-SCHEMA = pa.schema(
-    zip(
-        Sample._fields,
-        ["string", "double", "double", "int32", "string", "string", "string", "int32", "string"],
-        strict=True,
-    )
-)
+_NUMBERS = {"start_s": "double", "end_s": "double", "track": "int32", "fold": "int32"}
+SCHEMA = pa.schema((name, _NUMBERS.get(name, "string")) for name in Sample._fields)
 
 
 class WaitingError(UsageError):
@@ -48,7 +64,6 @@ class WaitingError(UsageError):
 class Matched:
     samples: list[Sample] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)  # video → why
-    cameras: dict[str, str | None] = field(default_factory=dict)  # of each recording
 
 
 def match(
@@ -81,7 +96,6 @@ def match(
             span_s = label.start_s or 0.0, label.end_s or inf
             fields = inputs.fields_of(entry.path)
             subject = label.subject or fields.get("subject")
-            matched.cameras[entry.recording] = label.camera or fields.get("camera")
             if not subject and "{subject}" in inputs.pattern:
                 raise UsageError(
                     f"inputs.pattern {inputs.pattern!r} does not match {entry.path!r}."
@@ -95,6 +109,7 @@ def match(
                 label.split,
                 None,
                 label.video,
+                label.camera or fields.get("camera"),
             )
             if (first := first_of.setdefault(sample[:4], sample)) is not sample:
                 _check_copy(first, sample)

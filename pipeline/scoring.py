@@ -1,16 +1,51 @@
 """A model's answers on samples that it never saw, and their scores."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 from pipeline.kinds.contract import Answer
 from pipeline.samples import Sample
 from recognition.metrics import roc, score
+from recognition.timelines import Pair, Span, score_timelines
 
-Tested = Sequence[tuple[Sample, Answer | None]]
+
+class Tested(NamedTuple):
+    answered: list[tuple[Sample, Answer | None]]
+    timelines: list[Pair]  # of the recordings that are labelled by intervals
+
+
+def pooled(parts: Sequence[Tested]) -> Tested:
+    return Tested(
+        [each for part in parts for each in part.answered],
+        [each for part in parts for each in part.timelines],
+    )
+
+
+def untrimmed(samples: Sequence[Sample], others: Sequence[Sample]) -> list[Sample]:
+    """The recordings that have only intervals among `samples`, and none among `others`."""
+    unfit = {each.recording for each in [*others, *(s for s in samples if not s.is_interval)]}
+    return [*{s.recording: s.whole() for s in samples if s.recording not in unfit}.values()]
+
+
+def paired(samples: Sequence[Sample], found: Mapping[str, Sequence[Span]]) -> list[Pair]:
+    """Each person apart where the labels name tracks, or else all together."""
+    true: dict[tuple[str, int | None], list[Span]] = {}
+    unnamed = {sample.recording for sample in samples if sample.track is None}
+    for sample in (each for each in samples if each.recording in found):
+        track = None if sample.recording in unnamed else sample.track
+        true.setdefault((sample.recording, track), []).append(sample.span)
+    return [
+        (spans, [each for each in found[recording] if track in (None, each.track)])
+        for (recording, track), spans in true.items()
+    ]
 
 
 def scored(tested: Tested) -> dict[str, Any]:
+    timeline = score_timelines(tested.timelines) if tested.timelines else None
+    return _of_samples(tested.answered) | {"timeline": timeline}
+
+
+def _of_samples(tested: Sequence[tuple[Sample, Answer | None]]) -> dict[str, Any]:
     true = [sample.label for sample, _ in tested]
     predicted = [answer.label if answer else None for _, answer in tested]
     hits: dict[str, list[bool]] = {}

@@ -42,7 +42,7 @@ def split(
             s._replace(split="train", fold=int(n)) for s, n in zip(samples, groups, strict=True)
         ]
     if options.protocol != "stored":
-        samples = under_protocol(matched, groups, options)
+        samples = under_protocol(samples, groups, options)
     if samples[0].split:
         _check_given_split(samples, options)
         sides = np.array([sample.split for sample in samples], object)

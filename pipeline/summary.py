@@ -48,7 +48,7 @@ def summarise_store(workspace: Workspace) -> dict[str, Any]:
             {
                 "model": folder.name,
                 "created": folder.read("model.json")["created"],
-                "accuracy": (scores.get("test") or scores["cross_validation"])["accuracy"],
+                "accuracy": scores.get("test", scores.get("cross_validation", {})).get("accuracy"),
                 "current": folder.name == (service and service["model"]),
                 "path": folder.address,
             }

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import chain, groupby
+from dataclasses import dataclass, field
+from itertools import chain, groupby, pairwise
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -19,19 +20,33 @@ T = TypeVar("T")
 
 PEOPLE_TABLE = "pose"  # says who is in view when, whatever else a model reads
 
-_NEARLY = 0.8
 
-
-class Source(NamedTuple):
+@dataclass
+class Source:
     """A table, with the recordings that it held whole when it was listed."""
 
     table: Table
     parts: dict[str, list[Part]]
+    _ends_s: dict[Part, float] = field(default_factory=dict)
 
-    def parts_of(self, sample: Sample) -> list[Part]:
-        if sample.recording not in self.parts:
-            raise UsageError(f"The rows of {sample.video!r} are gone from {self.table.address}.")
-        return self.parts[sample.recording]
+    def parts_of(self, together: Sequence[Sample]) -> list[Part]:
+        """Those that any of one recording's samples lies in."""
+        if (parts := self.parts.get(together[0].recording)) is None:
+            raise UsageError(
+                f"The rows of {together[0].video!r} are gone from {self.table.address}."
+            )
+        edges_s = [0, *map(self.end_s, parts[:-1]), np.inf]
+        starts_s, ends_s = np.array([(each.start_s, each.end_s) for each in together]).T
+        return [
+            part
+            for part, (first_s, end_s) in zip(parts, pairwise(edges_s), strict=True)
+            if ((starts_s < end_s) & (first_s < ends_s)).any()
+        ]
+
+    def end_s(self, part: Part) -> float:
+        if part not in self._ends_s:
+            self._ends_s[part] = self.table.footer(part)["end_s"]
+        return self._ends_s[part]
 
 
 class Track(NamedTuple):
@@ -44,6 +59,12 @@ class Track(NamedTuple):
     @property
     def length_s(self) -> float:
         return float(self.times_s[-1] - self.times_s[0])
+
+    @property
+    def end_s(self) -> float:
+        """Its last row lasts as long as most."""
+        steps_s = np.diff(self.times_s[-100:])
+        return float(self.times_s[-1] + (np.median(steps_s) if len(steps_s) else 0))
 
     def between(self, start_s: float, end_s: float) -> "Track":
         rows = slice(*np.searchsorted(self.times_s, (start_s, end_s)))
@@ -69,10 +90,9 @@ def read_tracks(
     if not pieces:
         return {}
     tracks, times_s, values = map(np.concatenate, zip(*pieces, strict=True))
-    return {
-        int(track): Track(int(track), times_s[tracks == track], values[tracks == track])
-        for track in np.unique(tracks)
-    }
+    order = tracks.argsort(kind="stable")
+    people = np.split(order, np.flatnonzero(np.diff(tracks[order])) + 1)
+    return {(n := int(tracks[own[0]])): Track(n, times_s[own], values[own]) for own in people}
 
 
 def map_tracks(
@@ -84,30 +104,27 @@ def map_tracks(
     """`convert` of each sample's rows, or None where its person is not in view."""
 
     def of_recording(together: Sequence[Sample]) -> list[T | None]:
-        parts = source.parts_of(together[0])
-        spans_s = [(sample.start_s, sample.end_s) for sample in together]
-        tracks = read_tracks(source.table, parts, columns, spans_s)
-        converted: list[T | None] = []
-        for sample, span_s in zip(together, spans_s, strict=True):
-            pieces = [t.between(*span_s) for n, t in tracks.items() if sample.track in (None, n)]
-            piece = _actor([each for each in pieces if len(each.times_s)])
-            converted.append(convert(piece) if piece else None)
-            if converted[-1] is None:
-                _check_start(sample, source.table.footer(parts[-1])["end_s"])
-        return converted
+        return [
+            convert(max(people, key=lambda each: len(each.times_s))) if people else None
+            for people in in_view(source, together, columns)
+        ]
 
     return by_recording(of_recording, samples)
 
 
-def _actor(people: Sequence[Track]) -> Track | None:
-    """Of those who are in view nearly the longest, the one who moves most."""
-
-    def movement(track: Track) -> float:
-        return float(np.nansum(np.abs(np.diff(track.values, axis=0))))
-
-    longest = max((len(each.times_s) for each in people), default=0)
-    present = [each for each in people if len(each.times_s) >= _NEARLY * longest]
-    return max(present, key=movement) if len(present) > 1 else next(iter(present), None)
+def in_view(
+    source: Source, together: Sequence[Sample], columns: Sequence[str]
+) -> list[list[Track]]:
+    """For each of one recording's samples, the people whom it may mean."""
+    spans_s = [(sample.start_s, sample.end_s) for sample in together]
+    tracks = read_tracks(source.table, source.parts_of(together), columns, spans_s)
+    found = []
+    for sample, span_s in zip(together, spans_s, strict=True):
+        pieces = [t.between(*span_s) for n, t in tracks.items() if sample.track in (None, n)]
+        found.append([each for each in pieces if len(each.times_s)])
+        if not found[-1]:
+            _check_start(sample, source.end_s(source.parts[sample.recording][-1]))
+    return found
 
 
 def by_recording(

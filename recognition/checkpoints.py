@@ -1,47 +1,27 @@
-"""Tensors with a JSON header, as safetensors, and a training run's state in that form."""
+"""Tensors as bytes, and a training run's state in that form."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from math import inf
-from typing import Any, TypeVar
+from typing import Any
 
-import safetensors.torch
 import torch
 from torch import Tensor
 
-T = TypeVar("T")
+from recognition.packing import flat, header_of, nested, pack, unpack
 
 
-def pack(tensors: Mapping[str, Tensor], about: Any) -> bytes:
-    # Copies: on CUDA, an LSTM's weights are views of one buffer.
-    copies = {name: each.cpu().clone().contiguous() for name, each in tensors.items()}
-    return safetensors.torch.save(copies, {"motionmill": json.dumps(about)})
+def pack_tensors(tensors: Mapping[str, Tensor], about: Any) -> bytes:
+    return pack({name: each.numpy(force=True) for name, each in tensors.items()}, about)
 
 
-def unpack(data: bytes) -> tuple[dict[str, Tensor], Any]:
-    return safetensors.torch.load(data), _about(data)
-
-
-def flat(groups: Mapping[Any, Mapping[str, T]]) -> dict[str, T]:
-    return {f"{group}/{name}": each for group, own in groups.items() for name, each in own.items()}
-
-
-def nested(values: Mapping[str, T]) -> dict[str, dict[str, T]]:
-    groups: dict[str, dict[str, T]] = {}
-    for key, value in values.items():
-        group, _, name = key.partition("/")
-        groups.setdefault(group, {})[name] = value
-    return groups
+def unpack_tensors(data: bytes) -> tuple[dict[str, Tensor], Any]:
+    arrays, about = unpack(data)
+    return {name: torch.from_numpy(each) for name, each in arrays.items()}, about
 
 
 def epochs_in(state: bytes) -> int:
-    return int(_about(state)[0])
-
-
-def _about(data: bytes) -> Any:
-    header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
-    return json.loads(header["__metadata__"]["motionmill"])
+    return int(header_of(state)[0])
 
 
 @dataclass
@@ -75,10 +55,10 @@ class Run:
         groups = {"network": self.network.state_dict(), "best": self.best, "random": random}
         progress = self.epochs_done, self.best_epoch, self.best_loss
         about = [*progress, optimiser["param_groups"], self.schedule.state_dict()]
-        return pack(flat(groups | optimiser["state"]), about)
+        return pack_tensors(flat(groups | optimiser["state"]), about)
 
     def restore(self, data: bytes) -> None:
-        tensors, about = unpack(data)
+        tensors, about = unpack_tensors(data)
         self.epochs_done, self.best_epoch, self.best_loss, parameter_groups, schedule = about
         groups = nested(tensors)
         self.network.load_state_dict(groups.pop("network"))

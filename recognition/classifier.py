@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from features.contract import Floats
-from recognition.checkpoints import pack, unpack
+from recognition.checkpoints import pack_tensors, unpack_tensors
 from recognition.fitting import DEVICE, Examples, batch_of, train
 from recognition.network import Inputs, Network, Task
 from recognition.options import TrainOptions
@@ -81,11 +81,11 @@ class Classifier:
         return cls(network.to(DEVICE).eval(), about["classes"])
 
     def to_bytes(self) -> bytes:
-        return pack(*self.state())
+        return pack_tensors(*self.state())
 
     @classmethod
     def from_bytes(cls, build: Builder, data: bytes) -> Self:
-        return cls.from_state(build, *unpack(data))
+        return cls.from_state(build, *unpack_tensors(data))
 
 
 @torch.no_grad()

@@ -5,9 +5,10 @@ from typing import Literal, Self
 from pydantic import Field
 
 from features.backbones import RESNET_18, VGG_19
-from features.contract import Options, Several
+from features.contract import Several
+from recognition.discovery.options import DiscoveryOptions
 
-TRAINING_VERSION = 2  # raise it when the same samples and settings would give another model
+TRAINING_VERSION = 3  # raise it when the same samples and settings would give another model
 
 Protocol = Literal["stored", "cross-subject", "cross-view", "loso", "repeated"]
 Part = Literal[
@@ -27,7 +28,7 @@ Descriptor = Literal[
 ]
 
 
-class TrainOptions(Options):
+class TrainOptions(DiscoveryOptions):
     model: str = Field("auto", description="The kind of model")
     seed: int = Field(
         0, ge=0, lt=2**32, description="Of training, folds and the sides of new subjects"
@@ -40,6 +41,13 @@ class TrainOptions(Options):
     )
     test_share: float = Field(0.3, gt=0, lt=1, description="Of a `repeated` split")
     without: Several[Part] = Field((), description="Parts or inputs that a model leaves out")
+    window_s: float = Field(
+        0, ge=0, description="That slides along long recordings; 0 for the median sample's length"
+    )
+    hop_s: float = Field(0, ge=0, description="From one window to the next; 0 for a quarter of one")
+    background: bool = Field(
+        True, description="Learn the time between labelled intervals as `background`"
+    )
 
     epochs: int = Field(0, ge=0, description="Passes over the training part; 0 for the model's own")
     patience: int = Field(

@@ -5,15 +5,14 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from scipy.special import softmax
 from sklearn.svm import SVC
 
 from features.contract import Floats
 from recognition.bags import Piece, encode, fit_encoders, load_encoders, save_encoders
-from recognition.checkpoints import pack, unpack
 from recognition.encoding import BagEncoder
+from recognition.packing import pack, unpack
 from recognition.watcher import Watcher
 
 _SHARPNESS = 3  # a margin of 1 for one of eight labels, and -1 for the others, then scores 0.98
@@ -55,13 +54,11 @@ class BagClassifier:
 
     def to_bytes(self) -> bytes:
         arrays, encoders = save_encoders(self.encoders)
-        tensors = {k: torch.tensor(v) for k, v in (arrays | {"svm": self.weights}).items()}
-        return pack(tensors, {"classes": self.classes, "encoders": encoders})
+        return pack(arrays | {"svm": self.weights}, {"classes": self.classes, "encoders": encoders})
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        tensors, about = unpack(data)
-        arrays = {key: tensor.numpy() for key, tensor in tensors.items()}
+        arrays, about = unpack(data)
         weights = arrays.pop("svm")
         return cls(load_encoders(arrays, about["encoders"]), about["classes"], weights)
 

@@ -1,6 +1,7 @@
 """The table `pose`."""
 
-from collections.abc import Mapping, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -9,28 +10,30 @@ from pydantic import Field
 from features.contract import Frame, FrameExtractor, Options, Row, column, per_frame
 from features.pose.layout import DETECTOR, LANDMARKS
 
+_LOOK_BACK_S, _LOOK_BACK_FRAMES = 4, 64
 _PER_JOINT = pa.list_(pa.float32())
-TRACK = column("track", pa.int32(), "One person followed without a break, from 0; null for nobody")
+TRACK = column("track", pa.int32(), "One person for as long as they stay, from 0; null for nobody")
 
 
 class PoseOptions(Options):
     exact: bool = Field(False, description="Run the landmark network whole and in float32")
-    max_gap_s: float = Field(2, gt=0, description="A person lost for longer gets a new track")
+    max_gap_s: float = Field(3, gt=0, description="A person lost for longer gets a new track")
+    max_people: int = Field(8, ge=1, le=64, description="Followed at once. Each costs as much time")
 
 
 class Pose(FrameExtractor[PoseOptions]):
-    """BlazePose's 33 joints of one person at a time. A frame with nobody has a row of nulls."""
+    """BlazePose's 33 joints of each person in view. A frame with nobody has a row of nulls."""
 
     table = "pose"
     options_type = PoseOptions
-    code_version = 1
+    code_version = 2
     weights = (DETECTOR, LANDMARKS)
     schema = per_frame(
         TRACK,
         column("x_px", _PER_JOINT, "From the picture's left edge"),
         column("y_px", _PER_JOINT, "From the picture's top edge"),
         column("z_px", _PER_JOINT, "Estimated depth behind the hips, on the scale of `x_px`"),
-        column("confidence", _PER_JOINT, "That the joint is visible, 0 to 1"),
+        column("confidence", _PER_JOINT, "That the joint is visible and rightly placed, 0 to 1"),
     )
 
     def start(self) -> None:
@@ -38,7 +41,7 @@ class Pose(FrameExtractor[PoseOptions]):
         from features.pose.tracker import Tracker
 
         model = BlazePose(exact=self.options.exact, threads=self.runtime.threads)
-        self._tracker = Tracker(model, self.options.max_gap_s, self.carry)
+        self._tracker = Tracker(model, self.options, self.carry)
         self.provenance = {
             "source": "blazepose-full",
             "layout": "blazepose-33",
@@ -46,14 +49,26 @@ class Pose(FrameExtractor[PoseOptions]):
             "precision": model.precision,
         }
 
+    def ahead(self, frames: Iterable[Frame]) -> Iterator[Frame]:
+        waiting: deque[Frame] = deque()
+        for frame in frames:
+            self._tracker.see(frame)
+            waiting.append(frame)
+            while (
+                frame.time_s - waiting[0].time_s > _LOOK_BACK_S or len(waiting) > _LOOK_BACK_FRAMES
+            ):
+                yield waiting.popleft()
+        while waiting:
+            yield waiting.popleft()
+
     def step(self, frame: Frame, upstream: Mapping[str, Sequence[Row]]) -> list[Row]:
         self.provenance["picture_size_px"] = frame.picture_size_px
-        found = self._tracker.step(frame.image, frame.time_s)
-        if found is None:
-            return [frame.row(track=None, x_px=None, y_px=None, z_px=None, confidence=None)]
-        x, y, z = (found.joints * frame.scale_from(frame.image)[[0, 1, 0]]).T.astype(np.float32)
-        confidence = found.visibility.astype(np.float32)
-        return [frame.row(track=self._tracker.track, x_px=x, y_px=y, z_px=z, confidence=confidence)]
+        rows = []
+        for track, body in self._tracker.settle():
+            x, y, z = (body.joints * frame.scale_from(frame.image)[[0, 1, 0]]).T.astype(np.float32)
+            confidence = body.confidence.astype(np.float32)
+            rows.append(frame.row(track=track, x_px=x, y_px=y, z_px=z, confidence=confidence))
+        return rows or [frame.row(track=None, x_px=None, y_px=None, z_px=None, confidence=None)]
 
     def finish(self) -> list[Row]:
         self.carry = self._tracker.state()

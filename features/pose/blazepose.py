@@ -15,6 +15,8 @@ _JOINTS = 33
 STRIP_WIDTHS_PX = (128, 160, CROP_PX)
 _ROOM_TO_MOVE_PX = 16  # between the widest joint and the edge of the next frame's strip
 _TOO_NEAR_EDGE_PX = 6
+_TRUSTED_FROM_TO = 0.4, 0.6
+_FLESH = 0.07  # of the crop's side
 _WINDOW = np.arange(-3, 4)
 
 
@@ -79,9 +81,15 @@ class Crop(NamedTuple):
 
 class Landmarks(NamedTuple):
     joints: Floats  # (33, 3) in image pixels; z grows away from the camera, 0 at the hips
-    visibility: Floats
+    confidence: Floats
     evidence: float  # mean heat-map peak: low where the network imagines a person
     next_crop: Crop
+
+    @property
+    def box(self) -> Floats:
+        """The top left and bottom right corners, with room for the flesh around the joints."""
+        joints, margin = self.joints[:, :2], _FLESH * self.next_crop.side
+        return np.array([joints.min(axis=0) - margin, joints.max(axis=0) + margin])
 
 
 class BlazePose:
@@ -137,10 +145,13 @@ class BlazePose:
         in_image = points @ crop.axes().T + (crop.x, crop.y)
         depth = values[:_JOINTS, 2] * (crop.side / CROP_PX)
         reach_px = float(np.abs(points[:_JOINTS, 0]).max())
+        # The network calls every limb visible that it imagines, but its heat maps know better.
+        evidence = float(peaks[:_JOINTS].mean())
+        trust = np.interp(np.sqrt(evidence * peaks[:_JOINTS]), _TRUSTED_FROM_TO, (0, 1))
         return Landmarks(
             np.column_stack([in_image[:_JOINTS], depth]),
-            _sigmoid(values[:_JOINTS, 3]),
-            float(peaks[:_JOINTS].mean()),
+            trust * _sigmoid(values[:_JOINTS, 3]),
+            evidence,
             Crop.around(in_image[_JOINTS], in_image[_JOINTS + 1], reach_px),
         )
 

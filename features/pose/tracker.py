@@ -1,86 +1,120 @@
-"""Follows one person at a time, and starts a new track when it cannot be the same person."""
+"""Follows everybody in view: forwards, and backwards from where they were found."""
 
-import math
-from typing import Any
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import astuple
+from itertools import islice
+from typing import Any, NamedTuple
 
-import cv2
-
-from features.contract import Image
+from features.contract import Frame, Image
+from features.pose import PoseOptions
 from features.pose.blazepose import BlazePose, Crop, Landmarks
-from features.pose.layout import CROP_PX
+from features.pose.people import Person, Sighting, is_same_body, matched
+from features.pose.search import Search, without
 
-# The networks see people in empty rooms too, but faintly.
-_EVIDENCE_TO_START = 0.4
 _EVIDENCE_TO_FOLLOW = 0.3
-_SAME_PERSON_WITHIN = 0.4  # of the crop's side, which is about 1.4 body heights
-_THUMBNAIL_SIZE = (48, 48)
-_CHANGE_LEVELS = 10  # of 255, in any cell of the thumbnail
-_LOOK_EVERY_S = 1.0
+_PLAIN = 0.45  # evidence that no empty place gives
+_FEWEST_SIGHTINGS = 3
+_MOST_MISSES = 3  # frames in a row, going backwards
+
+
+class _Moment(NamedTuple):
+    frame: Frame
+    bodies: dict[Person, Landmarks]
 
 
 class Tracker:
-    def __init__(self, model: BlazePose, max_gap_s: float, state: Any = None) -> None:
-        self._model = model
-        self._max_gap_s = max_gap_s
-        track, seen_s, following, crop = state or (-1, 0, False, None)
-        self.track, self._seen_s, self._following = int(track), float(seen_s), bool(following)
-        self._crop = Crop(*crop) if crop else None
-        self._empty_view: tuple[float, Image] | None = None
+    """`see` each frame, and `settle` the oldest once enough have come after it."""
+
+    def __init__(self, model: BlazePose, options: PoseOptions, state: Any = None) -> None:
+        self._model, self._options, self._search = model, options, Search(model)
+        tracks, frames, last_s, people = state or (0, 0, 0, [])
+        self._tracks, self._frames, self._last_s = int(tracks), int(frames), float(last_s)
+        self._people = [Person(Crop(*crop), *rest) for crop, *rest in people]
+        self._open: deque[_Moment] = deque()
 
     def state(self) -> list[Any]:
-        return [self.track, self._seen_s, self._following, self._crop]
+        return [self._tracks, self._frames, self._last_s, list(map(astuple, self._people))]
 
-    def step(self, image: Image, time_s: float) -> Landmarks | None:
-        """The landmarks of `self.track` in this frame, if anybody is found."""
-        last = self._crop if time_s - self._seen_s <= self._max_gap_s else None
-        found = self._person_in(image, last) if last and self._following else None
-        if not found:
-            found = self._search(image, time_s, last)
-            if found and not (last and _is_near(found.next_crop, last)):
-                if found.evidence < _EVIDENCE_TO_START:
-                    found = None
-                else:
-                    self.track += 1
-        self._following = found is not None
-        if found:
-            self._crop, self._seen_s, self._empty_view = found.next_crop, time_s, None
+    def see(self, frame: Frame) -> None:
+        image, time_s, last_s = frame.image, frame.time_s, self._last_s
+        self._people = [p for p in self._people if time_s - p.seen_s <= self._options.max_gap_s]
+        seen = [Sighting.of(body, image) for body in self._bodies(image, time_s)]
+        self._open.append(now := _Moment(frame, {}))
+        for sighting, person in zip(seen, matched(self._people, seen, time_s), strict=True):
+            if person is None:
+                person = Person(sighting.body.next_crop, time_s, sighting.colours.tolist())
+                self._people.append(person)
+            if person.seen_s != last_s:
+                self._go_back(person, sighting.body.next_crop)
+            person.note(sighting, time_s)
+            now.bodies[person] = sighting.body
+        self._frames, self._last_s = self._frames + 1, time_s
+
+    def settle(self) -> list[tuple[int, Landmarks]]:
+        """The oldest open frame's tracks. They are numbered as they first appear, from the left."""
+        bodies, settled = self._open.popleft().bodies, []
+        for person in sorted(bodies, key=lambda each: bodies[each].next_crop.x):
+            if person.sightings >= min(_FEWEST_SIGHTINGS, self._frames):
+                if person.track is None:
+                    person.track, self._tracks = self._tracks, self._tracks + 1
+                settled.append((person.track, bodies[person]))
+        return sorted(settled, key=lambda each: each[0])
+
+    def _bodies(self, image: Image, time_s: float) -> list[Landmarks]:
+        followed = {
+            person: body
+            for person in self._people
+            if person.seen_s == self._last_s and (body := self._model.landmarks(image, person.crop))
+        }
+        found: list[Landmarks] = []
+        lost = list(self._people)
+        for person, body in sorted(followed.items(), key=lambda each: -each[1].evidence):
+            if _is_new(body, found, _EVIDENCE_TO_FOLLOW):
+                found.append(body)
+                lost.remove(person)
+        for person in lost:
+            for crop in (person.expected(time_s), person.crop):
+                if body := self._another(image, crop, found, _EVIDENCE_TO_FOLLOW):
+                    found.append(body)
+                    break
+        for crop, least_evidence in self._search.leads(image, time_s, found):
+            if len(found) >= self._options.max_people:
+                break
+            if body := self._another(image, crop, found, least_evidence):
+                found.append(body)
         return found
 
-    def _search(self, image: Image, time_s: float, last: Crop | None) -> Landmarks | None:
-        if self._is_still_empty(image, time_s):
-            return None
-        crops = self._model.detect(image)
-        if last:
-            # Whoever else is in view waits until this person has been gone for a moment.
-            crops = [crop for crop in crops if _is_near(crop, last)] or (
-                [] if time_s - self._seen_s < self._max_gap_s / 2 else crops
-            )
-        for crop in crops[:2]:
-            if found := self._person_in(image, crop):
-                return found
-        # The detector needs a face, so it misses people who have turned away or fallen.
-        if last and not self._following:
-            return self._person_in(image, last._replace(reach_px=CROP_PX))
-        return None
+    def _go_back(self, person: Person, crop: Crop) -> None:
+        """Through the open frames that lack them. Following is easier than finding."""
+        misses = 0
+        unconfirmed = []  # faint poses may be of the floor that the person had yet to step on
+        for frame, bodies in islice(reversed(self._open), 1, None):
+            if person in bodies or misses > _MOST_MISSES:
+                break
+            body = self._another(frame.image, crop, [*bodies.values()], _EVIDENCE_TO_FOLLOW)
+            misses = 0 if body else misses + 1
+            if body:
+                crop = body.next_crop
+                unconfirmed.append((bodies, body))
+            if body and body.evidence >= _PLAIN:
+                person.sightings += len(unconfirmed)
+                while unconfirmed:
+                    bodies, body = unconfirmed.pop()
+                    bodies[person] = body
 
-    def _person_in(self, image: Image, crop: Crop) -> Landmarks | None:
-        found = self._model.landmarks(image, crop)
-        return found if found and found.evidence >= _EVIDENCE_TO_FOLLOW else None
-
-    def _is_still_empty(self, image: Image, time_s: float) -> bool:
-        """Whether nothing has changed since a recent search found nobody."""
-        # Linear to a whole multiple first: INTER_AREA is several times slower otherwise.
-        coarse = cv2.resize(image, (4 * _THUMBNAIL_SIZE[0], 4 * _THUMBNAIL_SIZE[1]))
-        view: Any = cv2.resize(coarse, _THUMBNAIL_SIZE, interpolation=cv2.INTER_AREA)
-        if self._empty_view:
-            looked_s, empty = self._empty_view
-            unchanged = cv2.norm(view, empty, cv2.NORM_INF) < _CHANGE_LEVELS
-            if unchanged and time_s - looked_s < _LOOK_EVERY_S:
-                return True
-        self._empty_view = time_s, view
-        return False
+    def _another(
+        self, image: Image, crop: Crop, others: Sequence[Landmarks], least_evidence: float
+    ) -> Landmarks | None:
+        """Somebody in `crop` who is none of `others`."""
+        if others:  # what is left around somebody painted out looks faintly human
+            least_evidence = max(least_evidence, _PLAIN)
+        painted = without(image, others)
+        body = self._model.landmarks(painted, crop)
+        if body and _EVIDENCE_TO_FOLLOW <= body.evidence < least_evidence:
+            body = self._model.landmarks(painted, body.next_crop)  # a guessed crop fits badly
+        return body if body and _is_new(body, others, least_evidence) else None
 
 
-def _is_near(crop: Crop, last: Crop) -> bool:
-    close = math.hypot(crop.x - last.x, crop.y - last.y) < _SAME_PERSON_WITHIN * last.side
-    return close and 0.5 < crop.side / last.side < 2
+def _is_new(body: Landmarks, others: Sequence[Landmarks], least_evidence: float) -> bool:
+    return body.evidence >= least_evidence and not any(is_same_body(body, each) for each in others)

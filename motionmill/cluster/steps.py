@@ -10,13 +10,14 @@ from typing import Any
 from features.weights import stage, weights_folder
 from motionmill.cluster.choice import Choice
 from motionmill.results import Evaluation
-from pipeline import batch, prediction, service, training
+from pipeline import batch, discovering, prediction, preparing, service, training
 from pipeline.errors import UsageError, some
 from pipeline.hardware import weights_of
-from pipeline.inputs import list_videos
+from pipeline.inputs import list_videos, source_of
 from pipeline.model import Model
 from pipeline.planner import make_plan
 from pipeline.samples import WaitingError
+from pipeline.settings import Settings
 from pipeline.shard import Shard, run_shard, whole
 from pipeline.summary import failures_among
 from pipeline.workspace import Workspace
@@ -93,7 +94,7 @@ def count(name: str) -> tuple[dict[str, Any], str | None]:
 
 def untrained() -> list[str]:
     """The models that today's features and labels give, unless the gate has just judged them."""
-    if not os.environ.get("MOTIONMILL_LABELS"):
+    if not (os.environ.get("MOTIONMILL_LABELS") or _discovers(_workspace())):
         return []
     try:
         names = prepare()
@@ -105,11 +106,14 @@ def untrained() -> list[str]:
 
 def prepare() -> list[str]:
     workspace, names = _workspace(), []
-    store, labels = workspace.store.require(), _variable("LABELS")
+    store = workspace.store.require()
+    if not os.environ.get("MOTIONMILL_LABELS") and (settings := _discovers(workspace)):
+        return [discovering.prepare(store, settings, source_of(_variable("VIDEOS")), None).name]
+    labels = _variable("LABELS")
     inputs, skeleton_format = workspace.settings.inputs, workspace.settings.skeletons.format
     listing = list_videos(_variable("VIDEOS"), inputs, store.address, skeleton_format)
     for settings in workspace.settings.candidates():
-        model, left_out = training.prepare(store, labels, settings, listing.source, listing)
+        model, left_out = preparing.prepare(store, labels, settings, listing.source, listing)
         _warn("Left out", left_out)
         names.append(model.name)
     return names
@@ -135,6 +139,8 @@ def train(name: str) -> str:
 def evaluate(name: str) -> dict[str, Any]:
     model = Model(_workspace().store, name)
     training.evaluate(model)
+    if model.is_unlabelled:
+        return {"model": name}
     scores = asdict(Evaluation.of(model, {}))
     return {key: scores[key] for key in ("model", "val_accuracy", "accuracy", "macro_f1")}
 
@@ -163,7 +169,15 @@ def predict() -> dict[str, Any] | None:
         ]
         outcome = run_shard(replace(whole(made), entries=extracted))
         _warn("Failed", failures_among(outcome.others))
-    return {"model": model.name, "recordings": prediction.store_predictions(model)}
+    count = prediction.store_predictions(model, workspace.settings.inputs)
+    return {"model": model.name, "recordings": count}
+
+
+def _discovers(workspace: Workspace) -> Settings | None:
+    """The one candidate that needs no labels, if it is asked for."""
+    return next(
+        (s for s in workspace.settings.candidates() if s.train.model == discovering.KIND), None
+    )
 
 
 def _load(name: str) -> Shard:

@@ -75,11 +75,11 @@ def render_dataset(
             progress(done, len(clips))
 
     labels = folder / "labels.csv"
-    _write_if_changed(labels, "".join(",".join(row) + "\n" for row in rows))
+    write_if_changed(labels, "".join(",".join(row) + "\n" for row in rows))
     return labels
 
 
-def _write_if_changed(path: Path, text: str) -> None:
+def write_if_changed(path: Path, text: str) -> None:
     if not path.exists() or path.read_bytes() != text.encode():
         with _appearing_whole(path) as partial:
             partial.write_bytes(text.encode())

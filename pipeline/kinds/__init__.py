@@ -3,6 +3,7 @@
 from pipeline.kinds.auto import AutoKind
 from pipeline.kinds.bilstm import BiLSTMKind
 from pipeline.kinds.contract import Kind
+from pipeline.kinds.discovery import DiscoveryKind
 from pipeline.kinds.mafnet import MAFNetKind
 from pipeline.kinds.scenet import SceNetKind
 from pipeline.kinds.stgcn import STGCNKind
@@ -15,4 +16,5 @@ KINDS: dict[str, type[Kind]] = {
     "mafnet": MAFNetKind,
     "scenet3d": SceNetKind,
     "trajectories": TrajectoryKind,
+    "discovery": DiscoveryKind,
 }

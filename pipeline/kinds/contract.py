@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import pyarrow as pa
 
@@ -10,8 +10,10 @@ from features.contract import Floats
 from features.weights import Fetchable
 from pipeline.errors import UsageError
 from pipeline.samples import Sample
-from pipeline.tracks import Source
+from pipeline.tracks import PEOPLE_TABLE, Source
+from pipeline.windows import Lengths, sliding
 from recognition.options import TrainOptions
+from recognition.timelines import Span
 from recognition.watcher import Watcher
 
 T = TypeVar("T")
@@ -35,6 +37,7 @@ class Answer(NamedTuple):
 class Fitted(NamedTuple):
     selection: pa.Table | None
     weights: bytes  # safetensors
+    lengths: Lengths
 
 
 class Kind(ABC):
@@ -42,6 +45,8 @@ class Kind(ABC):
 
     Import model libraries in the methods that use them: settings and plans load this module too.
     """
+
+    reads_whole_recordings: ClassVar[bool] = False  # or else one person's clips and windows
 
     def __init__(self, sources: Mapping[str, Source], options: TrainOptions) -> None:
         self.sources = sources
@@ -89,6 +94,15 @@ class Kind(ABC):
     @abstractmethod
     def answers(self, samples: Sequence[Sample], fitted: Fitted) -> list[Answer | None]:
         """None for a sample that shows nothing to go by."""
+
+    def timelines(self, recordings: Sequence[Sample], fitted: Fitted) -> list[list[Span]]:
+        """What each person in each recording does when."""
+
+        def chances_of(windows: Sequence[Sample]) -> list[Mapping[str, float] | None]:
+            return [each.chances if each else None for each in self.answers(windows, fitted)]
+
+        people = self.sources[PEOPLE_TABLE]
+        return sliding(chances_of, recordings, people, fitted.lengths, self.options.hop_s)
 
 
 def leaving_out(options: TrainOptions, *parts: str) -> dict[str, Mapping[str, Any]]:

@@ -62,7 +62,7 @@ class MAFNetKind(STGCNKind):
         source, size = self.sources["keyframes"], SIZES[self.options.size]
 
         def of_recording(together: Sequence[Sample]) -> list[Arrays | None]:
-            rows = pa.concat_tables(map(source.table.read, source.parts_of(together[0])))
+            rows = pa.concat_tables(map(source.table.read, source.parts_of(together)))
             return [(own := skeletons[each]) and inputs(each, own, rows) for each in together]
 
         def inputs(sample: Sample, skeleton: Skeleton, rows: pa.Table) -> Arrays:

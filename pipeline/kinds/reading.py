@@ -20,6 +20,12 @@ def layout_of(pose: Source) -> Layout:
     return LAYOUTS[pose.table.recipe()["pose"].get("layout", BLAZEPOSE.name)]
 
 
+def axes_of(pose: Source, *, with_guessed_depth: bool = False) -> list[str]:
+    if "x_m" in pose.table.schema().names:
+        return ["x_m", "y_m", "z_m"]
+    return ["x_px", "y_px", *["z_px"] * with_guessed_depth]
+
+
 def read_skeletons(
     pose: Source,
     samples: Sequence[Sample],
@@ -30,9 +36,7 @@ def read_skeletons(
 ) -> list[Skeleton | None]:
     """In `layout`, if that has only some of the stored joints. Poses in pixels are flat."""
     stored = layout_of(pose)
-    axes = ["x_px", "y_px", *["z_px"] * with_guessed_depth]
-    if "x_m" in pose.table.schema().names:
-        axes = ["x_m", "y_m", "z_m"]
+    axes = axes_of(pose, with_guessed_depth=with_guessed_depth)
     chosen = stored.find(*(layout or stored).joints)
 
     def skeleton(track: Track) -> Skeleton | None:
@@ -58,17 +62,19 @@ def read_rows(source: Source, samples: Sequence[Sample], columns: Sequence[str])
     ends = [name for name in ("start_s", "time_s") if name in source.table.schema().names]
     for _, group in groupby(enumerate(samples), lambda each: each[1].recording):
         together = dict(group)
-        for part in source.parts_of(next(iter(together.values()))):
+        for part in source.parts_of([*together.values()]):
             rows = source.table.read(part, [*ends, "track", *columns])
             if not len(rows := rows.filter(pc.is_valid(rows["track"]))):
                 continue
             middles_s = np.mean([rows[name].to_numpy() for name in ends], axis=0)
             tracks, values = rows["track"].to_numpy(), {n: _array(rows[n]) for n in columns}
-            for number, sample in together.items():
-                own = (sample.start_s <= middles_s) & (middles_s < sample.end_s)
+            order = middles_s.argsort(kind="stable")
+            bounds = middles_s[order].searchsorted([each[1:3] for each in together.values()])
+            for (number, sample), (first, end) in zip(together.items(), bounds, strict=True):
+                own = order[first:end]
                 if sample.track is not None:
-                    own &= tracks == sample.track
-                if own.any():
+                    own = own[tracks[own] == sample.track]
+                if len(own):
                     yield Rows(number, middles_s[own], {n: v[own] for n, v in values.items()})
 
 

@@ -60,7 +60,7 @@ class SceNetKind(NetworkKind):
         skeletons = dict(zip(samples, found, strict=True))
 
         def of_recording(together: Sequence[Sample]) -> list[Arrays | None]:
-            stored = self._descriptors(together[0])
+            stored = self._descriptors(together)
             return [
                 (own := skeletons[sample]) and {"sequences": self._sequence(sample, own, *stored)}
                 for sample in together
@@ -87,14 +87,16 @@ class SceNetKind(NetworkKind):
         inputs = (rooms.get(t, {}) | people.get((t, skeleton.track), {}) for t in times_s)
         return np.array(list(map(self._vector, inputs)))
 
-    def _descriptors(self, sample: Sample) -> tuple[dict[float, Row], dict[tuple[float, int], Row]]:
+    def _descriptors(
+        self, together: Sequence[Sample]
+    ) -> tuple[dict[float, Row], dict[tuple[float, int], Row]]:
         """The inputs of each keyframe, and of each person in it, by time."""
         rooms = {
             row["time_s"]: {"objects": row["akaze"] + row["mser"], "textures": row["gabor"]}
-            for row in self._rows("scene", sample, ["akaze", "mser", "gabor"])
+            for row in self._rows("scene", together, ["akaze", "mser", "gabor"])
         }
         people, surfaces = {}, ["normal_histogram", "mean_normal", "zernike"]
-        for row in self._rows("geometry", sample, ["track", "joints", "cloud_shape", *surfaces]):
+        for row in self._rows("geometry", together, ["track", "joints", "cloud_shape", *surfaces]):
             room = rooms.setdefault(row["time_s"], {})
             room["surfaces"] = [value for name in surfaces for value in row[name]]
             if row["joints"]:
@@ -108,8 +110,10 @@ class SceNetKind(NetworkKind):
             vector[COLUMNS[name]] = inputs[name]
         return vector
 
-    def _rows(self, table: str, sample: Sample, columns: list[str]) -> list[Row]:
+    def _rows(self, table: str, together: Sequence[Sample], columns: list[str]) -> list[Row]:
         if not (source := self.sources.get(table)):
             return []
-        parts = (source.table.read(part, ["time_s", *columns]) for part in source.parts_of(sample))
+        parts = (
+            source.table.read(part, ["time_s", *columns]) for part in source.parts_of(together)
+        )
         return [row for part in parts for row in part.to_pylist()]

@@ -92,10 +92,15 @@ class TrajectoryKind(Kind):
                 yield from (Piece(number, name, rows) for name, rows in columns.items())
 
 
+def place_of(descriptor: str) -> tuple[str, Sequence[str]]:
+    """Its table and columns."""
+    return _ELSEWHERE.get(descriptor, ("trajectories", [descriptor]))
+
+
 def _columns(options: TrainOptions) -> dict[str, list[str]]:
     """Of each table that the chosen descriptors are in."""
     found: dict[str, list[str]] = {}
     for descriptor in sorted(set(options.descriptors)):
-        table, names = _ELSEWHERE.get(descriptor, ("trajectories", [descriptor]))
+        table, names = place_of(descriptor)
         found.setdefault(table, []).extend(names)
     return found

@@ -13,10 +13,11 @@ from recognition.auto.committee import FOLDS, Committee
 from recognition.auto.ridge import Ridge, fit_ridge
 from recognition.auto.stacking import stream_weights
 from recognition.auto.streams import READERS, Evidence, Reader
-from recognition.checkpoints import flat, nested, pack, unpack
+from recognition.checkpoints import pack_tensors, unpack_tensors
 from recognition.classifier import Classifier, Labelled
 from recognition.imbalance import class_weights, rare_first
 from recognition.options import TrainOptions
+from recognition.packing import flat, nested
 from recognition.skeletons import Skeleton, from_the_pelvis
 from recognition.splits import Integers, codes, k_fold
 from recognition.watcher import Watcher
@@ -89,11 +90,11 @@ class Ensemble:
         for table, reader in self.readers.items():
             groups[table], about["readers"][table] = reader.save()
         learned = {key: torch.tensor(array) for key, array in flat(groups).items()}
-        return pack(flat({"committee": tensors}) | learned, about)
+        return pack_tensors(flat({"committee": tensors}) | learned, about)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        tensors, about = unpack(data)
+        tensors, about = unpack_tensors(data)
         arrays = nested({key: tensor.numpy() for key, tensor in tensors.items()})
         readers = {table: READERS[table]() for table in about["readers"]}
         for table, reader in readers.items():

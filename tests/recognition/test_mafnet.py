@@ -6,7 +6,7 @@ import torch
 
 from features.backbones import RESNET_18, VGG_19, backbone_weights
 from features.layouts import COCO
-from recognition.checkpoints import nested, unpack
+from recognition.checkpoints import unpack_tensors
 from recognition.classifier import Classifier, Labelled
 from recognition.mafnet.backbone import Backbone
 from recognition.mafnet.fusion import GCNFusion, LSTMFusion
@@ -14,6 +14,7 @@ from recognition.mafnet.network import MAFNet
 from recognition.mafnet.rgb import SelfAttention, recropped, skeleton_mask
 from recognition.network import Task
 from recognition.options import TrainOptions
+from recognition.packing import nested
 from recognition.watcher import Watcher
 from tests.support import Keeper, reaching
 
@@ -52,7 +53,9 @@ def test_each_fusion_learns_what_neither_stream_knows_alone_and_survives_being_s
 
 def test_each_stage_leaves_the_frozen_parts_as_they_were_and_can_be_resumed():
     def changed(first, last):
-        before, after = (nested(unpack(keeper.states[n])[0])["network"] for n in (first, last))
+        before, after = (
+            nested(unpack_tensors(keeper.states[n])[0])["network"] for n in (first, last)
+        )
         names = (name for name in before if not torch.equal(before[name], after[name]))
         return {".".join(n.split(".")[: {"rgb.b": 3, "rgb.a": 2}.get(n[:5], 1)]) for n in names}
 

@@ -1,0 +1,122 @@
+"""Fixes what a model will see: its tables, its samples and their split."""
+
+from collections.abc import Collection, Mapping, Sequence
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+
+import pyarrow as pa
+
+from features.registry import with_upstream
+from pipeline.inputs import Listing, list_videos
+from pipeline.kinds import KINDS
+from pipeline.labels import read_labels
+from pipeline.model import Model, recordings_in, sources_of
+from pipeline.samples import SCHEMA, Matched, Sample, find_files, match
+from pipeline.settings import Settings
+from pipeline.splitting import split
+from pipeline.tracks import PEOPLE_TABLE, Source
+from pipeline.versions import versions
+from pipeline.workspace import Workspace
+from recognition.options import TRAINING_VERSION
+from storage.catalogue import Entry
+from storage.files import digest
+from storage.store import Store
+
+_MAY_WAIT = 0.2  # of the labels, whose videos have only just come, without holding retraining up
+
+
+def check_names(labels_file: str | Path, videos: str | Path, workspace: Workspace) -> None:
+    """Find slips in the labels before hours of extraction, not after."""
+    store, settings = workspace.store, workspace.settings
+    listing = list_videos(videos, settings.inputs, store.address, settings.skeletons.format)
+    entries = {entry[:2]: entry for entry in store.catalogue.entries() + listing.entries}
+    labels, skip = read_labels(labels_file), settings.labels.skip_unknown
+    find_files(labels, list(entries.values()), listing.source, labels_file, skip_unknown=skip)
+
+
+def labelled(
+    store: Store,
+    extracted: Collection[str],
+    labels_file: str | Path,
+    settings: Settings,
+    source: str | None,
+    watched: Listing | None = None,
+) -> Matched:
+    return match(
+        read_labels(labels_file),
+        _known(store, watched),
+        extracted,
+        source=source,
+        labels_file=labels_file,
+        inputs=settings.inputs,
+        skip_unknown=settings.labels.skip_unknown,
+        may_wait=_MAY_WAIT if watched else 0,
+    )
+
+
+def _known(store: Store, listing: Listing | None) -> list[Entry]:
+    """The catalogue's files, and those that have come since."""
+    entries = (listing.entries if listing else []) + store.catalogue.entries()
+    return list({entry[:2]: entry for entry in entries}.values())
+
+
+def sources_for(
+    store: Store, settings: Settings, entries: Sequence[Entry | None], *, wait_for_all: bool = False
+) -> dict[str, Source]:
+    """Those that the model needs, and those that it may use which hold most of these videos."""
+    kind, today = KINDS[settings.train.model], versions(settings)
+    needed = with_upstream([PEOPLE_TABLE, *kind.needs(settings.train)])
+    settings.require_computable(needed)
+    welcome = [table for table in kind.may_use(settings.train) if table in settings.tables()]
+    found = sources_of(store, {table: today[table] for table in with_upstream(needed + welcome)})
+    wanted = {entry.recording for entry in entries if entry} & found[PEOPLE_TABLE].parts.keys()
+    used = [t for t in welcome if len(wanted - found[t].parts.keys()) <= _MAY_WAIT * len(wanted)]
+    return {
+        table: found[table] for table in with_upstream(needed + (welcome if wait_for_all else used))
+    }
+
+
+def prepare(
+    store: Store,
+    labels_file: str | Path,
+    settings: Settings,
+    source: str | None = None,
+    watched: Listing | None = None,
+) -> tuple[Model, dict[str, str]]:
+    """Fix what a model will see. Also gives what was left out.
+
+    `watched` is given for a scheduled retraining: videos go on arriving, and the gate will follow.
+    """
+    entries = store.catalogue.entries()
+    files = find_files(read_labels(labels_file), entries, source, labels_file, skip_unknown=True)
+    sources = sources_for(store, settings, files, wait_for_all=bool(watched))
+    matched = labelled(store, recordings_in(sources), labels_file, settings, source, watched)
+    samples = split(matched, settings.train, store.sides, needs_val=bool(watched))
+    return register(store, settings, sources, samples), matched.left_out
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def register(
+    store: Store, settings: Settings, sources: Mapping[str, Source], samples: Sequence[Sample]
+) -> Model:
+    """Its name is the digest of what it will see."""
+    options = settings.train.in_profile(settings.profile)
+    description = {
+        "train": options.model_dump(mode="json"),
+        "weights": [each.identity for each in KINDS[options.model].weights_for(options)],
+        "code": TRAINING_VERSION,
+        "tables": {table: each.table.version for table, each in sources.items()},
+    }
+    nameless = [sample._replace(video="") for sample in samples]  # a rename retrains nothing
+    folder = store.models[f"{settings.train.model}-{digest([description, nameless])}"]
+    if not folder.has("model.json"):
+        folder.write("samples.parquet", pa.table(list(zip(*samples, strict=True)), schema=SCHEMA))
+        description["extraction"] = settings.extraction()
+        description["motionmill"] = version("motionmill")
+        description["created"] = now()
+        folder.write("model.json", description)
+    return Model(store, folder.name)

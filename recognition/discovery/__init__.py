@@ -1,0 +1,1 @@
+"""Negin and Brémond's activity detection without labels."""
