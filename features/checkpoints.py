@@ -1,11 +1,9 @@
 """Checkpoints of the large networks: their makers', or a user's own."""
 
-import hashlib
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
 from http.client import HTTPException
 from pathlib import Path
 from typing import ClassVar, Literal
@@ -14,7 +12,7 @@ from urllib.request import urlopen
 from pydantic import Field, field_validator
 
 from features.contract import Options
-from features.weights import Fetchable, WeightsError, download_from_hub
+from features.weights import Fetchable, WeightsError, content_digest, download_from_hub
 
 _SILENCE_S = 8  # after which a host counts as unreachable
 
@@ -134,17 +132,3 @@ def reading(checkpoint: Path) -> Iterator[None]:
     except Exception as error:
         cause = f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
         raise WeightsError(f"{checkpoint} is not a checkpoint of this network ({cause}).") from None
-
-
-def content_digest(path: Path, algorithm: str = "sha256") -> str:
-    """Of a file, or of the files in a folder."""
-    if path.is_dir():
-        files = sorted(each for each in path.glob("[!.]*") if each.is_file())
-        return hashlib.sha256("".join(map(content_digest, files)).encode()).hexdigest()
-    return _file_digest(path, algorithm, path.stat().st_size, path.stat().st_mtime_ns)
-
-
-@cache
-def _file_digest(path: Path, algorithm: str, *stamp: int) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, algorithm).hexdigest()

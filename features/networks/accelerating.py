@@ -11,10 +11,10 @@ from torch.nn.utils.fusion import fuse_conv_bn_weights
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_map_only
 
-from features.checkpoints import NetworkOptions, content_digest
+from features.checkpoints import NetworkOptions
 from features.contract import Runtime
 from features.networks.batching import Batcher, Result
-from features.weights import WeightsError
+from features.weights import WeightsError, content_digest
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 

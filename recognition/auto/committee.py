@@ -9,6 +9,7 @@ from recognition.augmentation import around_zero, evenly, mirrored, rotated, war
 from recognition.network import LABEL_SMOOTHING, Inputs, Network, Stage, Task
 from recognition.options import TrainOptions
 
+_SAMPLES_TO_SEE = 300_000  # in all epochs, so that a large data set takes fewer
 FOLDS = 3  # each of the first members leaves one out, so that its scores there can be trusted
 _MEMBERS, _WIDTH, _STEPS = 5, 64, 32
 _BLOCKS, _HALVING_BLOCKS = 5, (0, 2)
@@ -26,8 +27,8 @@ _OUTLIER = 5  # in standard deviations
 # People cut their clips loosely, so the activity may lie anywhere in one.
 _WARP = {"unevenness": 0.7, "cut": 0.15, "held": 0.3}
 _TEST_CROPS = ((0, 1), (-0.15, 1.3), (0.05, 0.9))
-_TURN_DEG = {2: (0, 0, 8), 3: (20, 45, 20)}
-_STRETCH, _BUILD, _JITTER = 0.2, 0.05, {2: 0, 3: 0.05}
+_TURN_DEG = {2: (0, 0, 8), 3: (30, 90, 30)}
+_STRETCH, _BUILD, _JITTER = 0.2, 0.05, {2: 0, 3: 0.1}
 _SIDES_WEIGHT = 0.1
 
 
@@ -38,7 +39,6 @@ class Committee(Network):
     it also learns whether a sample is as that class was filmed, or mirrored.
     """
 
-    epochs = 100
     learning_rate = 5e-3
 
     def __init__(self, task: Task, options: TrainOptions) -> None:
@@ -133,3 +133,8 @@ class Committee(Network):
 def _convolution(before: int, width: int, steps: int, groups: int) -> nn.Module:
     convolution = nn.Conv2d(before, width, (1, steps), 1, (0, steps // 2), 1, groups, False)
     return nn.Sequential(convolution, nn.BatchNorm2d(width), nn.ReLU(inplace=True))
+
+
+def usual_epochs(samples: int, axes: int) -> int:
+    """Bodies in space are turned further, and so take longer to learn."""
+    return min(200 if axes == 3 else 100, max(20, _SAMPLES_TO_SEE // samples))

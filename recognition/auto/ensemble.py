@@ -9,7 +9,7 @@ import torch
 from scipy.special import softmax
 
 from features.contract import Floats
-from recognition.auto.committee import FOLDS, Committee
+from recognition.auto.committee import FOLDS, Committee, usual_epochs
 from recognition.auto.ridge import Ridge, fit_ridge
 from recognition.auto.stacking import stream_weights
 from recognition.auto.streams import READERS, Evidence, Reader
@@ -50,6 +50,8 @@ class Ensemble:
         skeletons = evidence_of(everyone).skeletons
         sequences = _sequences(skeletons)
         training = Labelled(sequences | {"folds": folds}, labels, skeletons[0].layout.name)
+        epochs = options.epochs or usual_epochs(len(labels), skeletons[0].joints.shape[2])
+        options = options.model_copy(update={"epochs": epochs})
         committee = Classifier.fit(Committee, training, None, options, watcher)
 
         some = rare_first(targets, _MOST_FOR_RIDGES, options.seed) if tables else everyone
