@@ -214,12 +214,11 @@ def discover(
         made = discovering.prepare(workspace.store.require(), today, source, labels)
         with progress_bars(progress) as bars:
             training.finish(made, today.run.checkpoint_s, bars)
+        discovering.offer(made)
     else:
         made = discovering.latest(workspace.store, model)
     if names:
         made = discovering.renamed(made, names)
-    if names or not model:
-        discovering.offer(made)
     return Discovery(**discovering.describe(made), extraction=extraction)
 
 

@@ -54,7 +54,7 @@ def latest(store: Store, name: str | None) -> Model:
 
 
 def renamed(model: Model, names: Mapping[str, str]) -> Model:
-    """A copy, since a model never changes. Each key is an activity's name."""
+    """A copy, since a model never changes, which takes its place in service."""
     arrays, rooms = unpack(model.folder.read(_WEIGHTS))
     known = {each["name"]: each for room in rooms.values() for each in room["activities"]}
     for name, label in names.items():
@@ -69,7 +69,10 @@ def renamed(model: Model, names: Mapping[str, str]) -> Model:
     given = model.description.get("names", {}) | dict(names)
     copy.write("model.json", model.description | {"names": given, "created": preparing.now()})
     copy.write("scores.json", {"nobody_in": model.folder.read("scores.json")["nobody_in"]})
-    return Model(model.store, copy.name)
+    named = Model(model.store, copy.name)
+    if model.store.models.current_name() == model.name:
+        service.promote(named, "named by hand")
+    return named
 
 
 def describe(model: Model) -> dict[str, Any]:

@@ -23,11 +23,9 @@ def offer(model: Model) -> None:
     model.store.models.service.update(change)
 
 
-def promote(model: Model) -> Record:
+def promote(model: Model, reason: str = "promoted by hand") -> Record:
     return dict(
-        model.store.models.service.update(
-            lambda before: _after(before, model.name, "hand", "promoted by hand")
-        )
+        model.store.models.service.update(lambda before: _after(before, model.name, "hand", reason))
     )
 
 

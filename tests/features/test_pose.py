@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
-from features.contract import Frame
 from features.pose import Pose, PoseOptions
 from features.skeleton import COCO_IN_BLAZEPOSE
 from motionmill.synthetic import Actor, Scene
+from pipeline.decoding import DecodeOptions, Decoder
+from tests.support import as_frames, real_data
 
 WAVING = Scene(Actor.random(1), "wave")
 
@@ -12,7 +13,8 @@ WAVING = Scene(Actor.random(1), "wave")
 def poses_of(images, scale=1, **options):
     extractor = Pose(PoseOptions(**options))
     size_px = (scale * images[0].shape[1], scale * images[0].shape[0])
-    return [extractor.step(Frame(i, i / 10, im, size_px), {})[0] for i, im in enumerate(images)]
+    frames = extractor.ahead(as_frames(images, 10, size_px))
+    return [row for frame in frames for row in extractor.step(frame, {})]
 
 
 @pytest.mark.parametrize("exact", [False, True])
@@ -31,8 +33,8 @@ def test_joints_are_near_the_truth_in_picture_pixels(activity, exact):
 
 def test_a_room_that_somebody_has_left_gives_nulls_and_the_next_visit_a_new_track():
     visit = [WAVING.image(i / 10) for i in range(3)]
-    rows = poses_of(visit + [WAVING.background] * 25 + visit)
-    assert [row["track"] for row in rows] == [0] * 3 + [None] * 25 + [1] * 3
+    rows = poses_of(visit + [WAVING.background] * 35 + visit)
+    assert [row["track"] for row in rows] == [0] * 3 + [None] * 35 + [1] * 3
     assert rows[10]["x_px"] is None
 
 
@@ -41,11 +43,71 @@ def test_a_moment_out_of_sight_keeps_the_track():
     assert [row["track"] for row in poses_of(images)] == [0, None, None, 0]
 
 
-def test_of_two_people_one_is_followed_and_the_other_never_takes_their_track():
-    other = Scene(Actor.random(4), "squat")
-    both = [np.hstack([WAVING.image(i / 10), other.image(i / 10)]) for i in range(10)]
-    on_left = poses_of(both)[0]["x_px"].mean() < 320
-    alone = [WAVING.background, other.image(1)] if on_left else [WAVING.image(1), other.background]
-    rows = poses_of(both + [np.hstack(alone)] * 25)
-    sides = {(row["track"], row["x_px"].mean() < 320) for row in rows if row["track"] is not None}
-    assert sides == {(0, on_left), (1, not on_left)}
+def hall(*placed, time_s=0.0):
+    """Scenes, each with how far from the left it stands. Later ones are in front."""
+    image = np.full((240, 640, 3), 190, np.uint8)
+    for scene, x in placed:
+        mask = scene.truth(time_s).mask
+        image[:, x : x + 320][mask] = scene.image(time_s)[mask]
+    return image
+
+
+def tracks_of(rows):
+    found = {}
+    for row in rows:
+        found.setdefault(row["track"], []).append(row)
+    return {track: own for track, own in found.items() if track is not None}
+
+
+@pytest.mark.parametrize("pace", [0, 6], ids=["one stands", "both walk"])
+def test_people_who_cross_keep_their_tracks(pace):
+    other = Scene(Actor.random(12), "drink")
+    images = [
+        hall((WAVING, 160 + pace * (i - 24)), (other, 300 - 6 * i), time_s=i / 10)
+        for i in range(50)
+    ]
+    left, right = tracks_of(poses_of(images)).values()
+    assert min(len(left), len(right)) >= 38
+    assert left[-1]["x_px"].mean() > right[-1]["x_px"].mean() + 80
+
+
+def test_somebody_in_other_clothes_does_not_take_over_a_track():
+    other = Scene(Actor.random(12), "wave")
+    images = [hall((WAVING, 100))] * 4 + [hall()] * 10 + [hall((other, 100))] * 8
+    assert [row["track"] for row in poses_of(images)] == [0] * 4 + [None] * 10 + [1] * 8
+
+
+def test_a_newcomer_has_rows_from_before_they_were_found():
+    other = Scene(Actor.random(12), "drink")
+    images = [hall((WAVING, 0))] + [hall((WAVING, 0), (other, 300))] * 9
+    assert [row["frame"] for row in tracks_of(poses_of(images))[1]] == list(range(1, 10))
+    assert list(tracks_of(poses_of(images, max_people=1))) == [0]
+
+
+def real_tracks(name):
+    with real_data(f"clips/{name}.mp4").open("rb") as file:
+        extractor = Pose(PoseOptions())
+        frames = extractor.ahead(Decoder(file, DecodeOptions()).part())
+        rows = [row for frame in frames for row in extractor.step(frame, {})]
+    return list(tracks_of(rows).values()), len({row["frame"] for row in rows})
+
+
+@pytest.mark.parametrize("name", ["fall_a", "fall_b"])
+def test_somebody_who_falls_stays_located_but_their_legs_are_in_doubt(name):
+    [rows], frames = real_tracks(name)
+    assert len(rows) > 0.9 * frames
+    assert np.median([row["confidence"][25:29] for row in rows[-50:]]) < 0.3
+
+
+@pytest.mark.parametrize("name", ["three_people_portrait_a", "three_people_portrait_b"])
+def test_both_near_people_keep_one_track_each(name):
+    tracks, frames = real_tracks(name)
+    assert list(map(len, tracks)) == [frames] * 2
+
+
+def test_each_visitor_gets_a_track_and_the_empty_room_none():
+    visits_s = [(5.5, 20), (22, 45), (49.5, 70), (74, 87), (92, 120), (123, 136.5)]
+    tracks, _ = real_tracks("visitors_one_by_one")
+    for rows, (start_s, end_s) in zip(tracks, visits_s, strict=True):
+        assert start_s < rows[0]["time_s"] < start_s + 2
+        assert end_s - 2 < rows[-1]["time_s"] < end_s

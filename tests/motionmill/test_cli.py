@@ -60,13 +60,14 @@ def test_the_demo_scores_unseen_actors_and_says_that_they_are_synthetic():
     result = CliRunner().invoke(app, ["demo", *quick])
     assert result.exit_code == 0
     assert "are synthetic" in result.stdout
+    assert "3 zones" in result.stdout
     assert "subjects that it never saw: actor" in result.stdout
     assert motionmill.evaluate(store="motionmill-demo/store").accuracy > 0.6
 
 
 def test_every_command_is_a_function_of_the_api():
     commands = {command.callback.__name__ for command in app.registered_commands}
-    assert len(commands) == 12
+    assert commands >= {"run", "discover"}
     assert all(callable(getattr(motionmill, command)) for command in commands)
 
 

@@ -149,7 +149,7 @@ def test_intervals_of_long_recordings_train_a_model():
         routine(Path(f"videos/{actor}.mp4"), actor)
         rows += [f"{actor}.mp4,{ACTIVITIES[t // 6]},{t},{t + 2}" for t in range(0, 18, 2)]
     Path("labels.csv").write_text("\n".join(rows))
-    settings = QUICK_TRAINING | {"decode.part_s": 5, "decode.max_fps": 5}
+    settings = QUICK_TRAINING | {"decode.part_s": 5, "decode.max_fps": 5, "train.epochs": 20}
     result = motionmill.run("videos", "labels.csv", folds=3, settings=settings).evaluation
     assert result.samples == 54
     assert result.accuracy > 0.7

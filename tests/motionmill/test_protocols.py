@@ -121,6 +121,8 @@ def test_a_label_means_the_person_who_moves_and_not_a_bystander(project):
     model = Model.find(Workspace().store, None)
     recording = motionmill.open_store().read("pose", videos="two.npz")["recording"][0]
     [chosen] = read_skeletons(
-        model.sources["pose"], [model.samples[0]._replace(recording=recording)], 8
+        model.sources["pose"],
+        model.with_actors([model.samples[0]._replace(recording=recording)]),
+        8,
     )
     assert chosen.track == 1

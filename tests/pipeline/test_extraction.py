@@ -123,7 +123,12 @@ def test_a_keyframe_experiment_leaves_pose_and_the_stores_own_settings_alone():
     result = extract(only=None, settings=fewer)
     assert (result.changes["keyframes"], result.experiment) == ("keyframes.count 6 → 3", True)
     written = snapshot("motionmill-store/tables").items() - before.items()
-    assert {path.parts[2] for path, _ in written} == {"keyframes", "segmentation", "scene"}
+    assert {path.parts[2] for path, _ in written} == {
+        "keyframes",
+        "segmentation",
+        "scene",
+        "appearance",
+    }
     assert counts(extract(only=None)) == (0, 1, 0, 0)
     assert rows_by_video("keyframes") == {"a.mp4": 6}
     assert rows_by_video("keyframes", settings=fewer) == {"a.mp4": 3}

@@ -15,8 +15,8 @@ def read(text, encoding="utf-8"):
 
 def test_ids_and_labels_stay_text():
     assert read(CLEAN) == [
-        ("p1/é.mp4", "sit down", "001", None, 1.5, None, None),
-        ("b.mp4", "NA", "01", None, 62, None, None),
+        ("p1/é.mp4", "sit down", "001", None, 1.5, None, None, None),
+        ("b.mp4", "NA", "01", None, 62, None, None, None),
     ]
 
 
