@@ -7,7 +7,7 @@ All take `store` (default: $MOTIONMILL_STORE, or ./motionmill-store), `config` (
 import json
 import os
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -22,6 +22,7 @@ from motionmill.results import (
     Discovery,
     Evaluation,
     Extraction,
+    Removal,
     Run,
     Service,
     Status,
@@ -31,8 +32,10 @@ from pipeline import (
     comparison,
     dataset_labels,
     discovering,
+    forgetting,
     prediction,
     preparing,
+    pruning,
     pyskl,
     service,
     training,
@@ -43,7 +46,7 @@ from pipeline.hardware import weights_of, weights_of_models
 from pipeline.importing import check_inputs, import_settings
 from pipeline.inputs import absolute, list_videos, source_of
 from pipeline.kinds import KINDS
-from pipeline.labels import read_labels
+from pipeline.labels import is_pattern
 from pipeline.model import Model, recordings_in
 from pipeline.planner import is_experiment, make_plan
 from pipeline.reading import read_table, to_frame
@@ -54,6 +57,8 @@ from pipeline.workspace import Location, Overrides, Workspace
 
 if TYPE_CHECKING:
     import pandas as pd
+
+Consent = bool | Callable[[Removal], bool]  # a function is shown what would go
 
 
 @as_usage_errors()
@@ -137,16 +142,14 @@ def train(
     settings = _with(settings, {"train.protocol": protocol, "train.test": test})
     workspace = Workspace(store, config, settings)
     source = source_of(videos) if videos else None
-    made, left_out = preparing.prepare(
-        workspace.store.require(), labels, workspace.settings, source
-    )
+    made, matched = preparing.prepare(workspace.store.require(), labels, workspace.settings, source)
     with progress_bars(progress) as bars:
         training.finish(made, workspace.settings.run.checkpoint_s, bars)
     if not (
         is_experiment(workspace.store, workspace.settings) and workspace.store.models.current_name()
     ):
         service.offer(made)
-    return Evaluation.of(made, left_out)
+    return Evaluation.of(made, matched)
 
 
 @as_usage_errors()
@@ -266,7 +269,7 @@ def evaluate(
     if labels is None:
         if videos:
             raise UsageError("Evaluating on other videos needs their labels.")
-        return Evaluation.of(made, {})
+        return Evaluation.of(made)
     if videos:
         preparing.check_names(labels, videos, workspace)
         with progress_bars(progress) as bars:
@@ -275,7 +278,7 @@ def evaluate(
     matched = preparing.labelled(
         workspace.store, recordings_in(made.sources), labels, today, source
     )
-    return Evaluation.of(made, matched.left_out, training.score_unseen(made, matched))
+    return Evaluation.of(made, matched, training.score_unseen(made, matched))
 
 
 @as_usage_errors()
@@ -372,6 +375,56 @@ def status(
 
 
 @as_usage_errors()
+def prune(
+    store: Location | None = None,
+    *,
+    models: str | Sequence[str] = (),
+    yes: Consent = False,
+    config: Location | None = None,
+    settings: Overrides | None = None,
+) -> Removal:
+    """Remove stale versions, leftovers and the `models` named. Without `yes`, only list them."""
+    workspace = Workspace(store, config, settings)
+    workspace.check_settings()
+    doomed = pruning.stale(workspace.store, _several(models))
+    if not _agrees(yes, listed := Removal(False, **doomed.account(), videos=[], models=[])):
+        return listed
+    # Again, since a job may have started while the question was open.
+    doomed = pruning.stale(workspace.store, _several(models)).only(doomed.names())
+    doomed.remove(workspace.store)
+    return replace(listed, done=True, **doomed.account())
+
+
+@as_usage_errors()
+def forget(
+    videos: str | Sequence[str] = (),
+    *,
+    subjects: str | Sequence[str] = (),
+    labels: Location | None = None,
+    yes: Consent = False,
+    store: Location | None = None,
+    config: Location | None = None,
+    settings: Overrides | None = None,
+) -> Removal:
+    """Erase recordings from the store for good. Without `yes`, only list what would go."""
+    workspace = Workspace(store, config, settings)
+    asked = forgetting.request(
+        workspace.store, workspace.settings, _several(videos), _several(subjects), labels
+    )
+    listed = Removal(
+        False,
+        **asked.doomed().account(),
+        videos=sorted({entry.path for entry in asked.files}),
+        models=[model.name for model in asked.models_that_saw_it()],
+    )
+    return (
+        replace(listed, done=True, **asked.carry_out().account())
+        if _agrees(yes, listed)
+        else listed
+    )
+
+
+@as_usage_errors()
 def weights(
     to: Location | None = None,
     *,
@@ -443,8 +496,12 @@ def airflow(
             raise UsageError("Name the folder of videos to watch: motionmill airflow VIDEOS")
         list_videos(job["VIDEOS"], workspace.settings.inputs, workspace.store.address)
         if job["LABELS"]:
-            read_labels(job["LABELS"])
-        variables = {f"MOTIONMILL_{key}": absolute(value) for key, value in job.items() if value}
+            preparing.check_names(job["LABELS"], job["VIDEOS"], workspace, may_lack=True)
+        variables = {
+            f"MOTIONMILL_{key}": str(value) if is_pattern(value) else absolute(value)
+            for key, value in job.items()
+            if value
+        }
     variables["MOTIONMILL_SETTINGS"] = json.dumps(dict(settings or {}))
     if schedule:
         variables["MOTIONMILL_SCHEDULE"] = schedule
@@ -464,6 +521,14 @@ def _claim_for_demo(folder: Path) -> None:
         notice.write_text("These clips and labels are synthetic: `motionmill demo` drew them.\n")
     except OSError as error:
         raise UsageError(f"Cannot write to {folder}: {error.strerror}.") from error
+
+
+def _agrees(yes: Consent, listed: Removal) -> bool:
+    return yes(listed) if callable(yes) else yes
+
+
+def _several(names: Location | Sequence[str]) -> list[str]:
+    return [str(names)] if isinstance(names, str | Path) else list(map(str, names))
 
 
 def _with(settings: Overrides | None, shortcuts: Overrides) -> dict[str, Any]:

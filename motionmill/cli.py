@@ -4,8 +4,8 @@ import json
 import signal
 import sys
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import asdict
 from importlib.metadata import version
 from typing import Annotated, Any
@@ -14,19 +14,23 @@ import typer
 from typer import Argument, Option
 
 import motionmill
-from motionmill.results import Run
+from motionmill.interrupts import stopping_promptly
+from motionmill.results import Removal, Run
 from motionmill.terminal import (
     say,
     show_comparison,
     show_discovery,
     show_evaluation,
     show_extraction,
+    show_removal,
     show_service,
     show_status,
     show_table,
 )
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+_LABELS = "CSV or xlsx with video,label; a folder of class folders; or '{subject}_{label}'."
 
 Videos = Annotated[str, Argument(help="A video file, a folder of them, or a URL.")]
 Store = Annotated[
@@ -36,16 +40,17 @@ Store = Annotated[
 Config = Annotated[str | None, Option(metavar="FILE", help="Settings, as TOML.")]
 Set = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="One setting.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
-Labels = Annotated[str | None, Option(metavar="FILE", help="CSV: video,label[,subject,...].")]
+Labels = Annotated[str | None, Option(metavar="FILE", help=_LABELS)]
 Workers = Annotated[int | None, Option(help="Default: one for each core.")]
 Profile = Annotated[str | None, Option(help="light, or full with Mask R-CNN and MiDaS.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Say what would run and why; write nothing.")]
 Remember = Annotated[bool, Option("--remember", help="Make these the store's settings.")]
+Yes = Annotated[bool, Option("--yes", help="Do not ask.")]
 Folds = Annotated[int | None, Option(help="Cross-validate, by subject if subjects are known.")]
 Seed = Annotated[int | None, Option(help="Of training, folds and the sides of new subjects.")]
 Protocol = Annotated[str | None, Option(help="cross-subject, cross-view, loso or repeated.")]
 Test = Annotated[str | None, Option(metavar="NAME,...", help="Its test subjects or cameras.")]
-LabelsToLearn = Annotated[str, Option(metavar="FILE", help="CSV: video,label[,subject,...].")]
+LabelsToLearn = Annotated[str, Option(metavar="FILE", help=_LABELS)]
 Labelled = Annotated[str | None, Option(help="The extracted folder that the labels mean.")]
 _KINDS = "auto, bilstm, stgcn, mafnet, scenet3d, trajectories or discovery"
 Trained = Annotated[str | None, Option(help="As `status` lists it. Default: the current one.")]
@@ -341,6 +346,41 @@ def status(
 
 
 @app.command()
+def prune(
+    model: Annotated[list[str] | None, Option(help="Also remove this model.")] = None,
+    yes: Yes = False,
+    dry_run: DryRun = False,
+    store: Store = None,
+    config: Config = None,
+    set_: Set = None,
+    as_json: Json = False,
+) -> None:
+    """Remove stale table versions and leftovers, after showing them."""
+    with _shared(store, config, set_, as_json) as shared:
+        result = motionmill.prune(models=model or (), yes=_consent(yes, dry_run, as_json), **shared)
+    _finish_removal(result, dry_run, as_json)
+
+
+@app.command()
+def forget(
+    videos: Annotated[list[str] | None, Argument(help="As the store names them.")] = None,
+    subject: Annotated[list[str] | None, Option(help="All recordings of this person.")] = None,
+    labels: Annotated[str | None, Option(metavar="FILE", help="That say who is where.")] = None,
+    yes: Yes = False,
+    dry_run: DryRun = False,
+    store: Store = None,
+    config: Config = None,
+    set_: Set = None,
+    as_json: Json = False,
+) -> None:
+    """Erase recordings from the store for good, after showing what would go."""
+    with _shared(store, config, set_, as_json) as shared:
+        shared |= {"labels": labels, "yes": _consent(yes, dry_run, as_json)}
+        result = motionmill.forget(videos or (), subjects=subject or (), **shared)
+    _finish_removal(result, dry_run, as_json)
+
+
+@app.command()
 def weights(
     to: Annotated[str | None, Option(metavar="DIR", help="Default: the cache.")] = None,
     profile: Profile = None,
@@ -370,7 +410,10 @@ def airflow(
     """Watch VIDEOS with a one-machine Airflow, until Ctrl-C."""
     for sign in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(sign, signal.default_int_handler)
-    with _shared(store, config, set_, as_json) as shared, suppress(KeyboardInterrupt):
+    with (
+        _shared(store, config, set_, as_json, winds_down=True) as shared,
+        suppress(KeyboardInterrupt),
+    ):
         say("Starting Airflow", error=True)
         options: dict[str, Any] = {"port": port, "home": home, "schedule": schedule}
         with motionmill.airflow(videos, labels, **options, **shared) as running:
@@ -387,12 +430,18 @@ def airflow(
 
 @contextmanager
 def _shared(
-    store: str | None, config: str | None, pairs: list[str] | None, as_json: bool
+    store: str | None,
+    config: str | None,
+    pairs: list[str] | None,
+    as_json: bool,
+    *,
+    winds_down: bool = False,
 ) -> Iterator[dict[str, Any]]:
     """The arguments that all API functions take. Turns their usage errors into exit status 2."""
     try:
         settings = _pairs(pairs, "--set takes KEY=VALUE")
-        yield {"store": store, "config": config, "settings": settings}
+        with nullcontext() if winds_down else stopping_promptly():
+            yield {"store": store, "config": config, "settings": settings}
     except motionmill.UsageError as error:
         say(f"Error: {error}", error=True)
         if as_json:
@@ -422,6 +471,29 @@ def _finish_run(result: Run, as_json: bool, dry_run: bool = False, **extra: Any)
         if result.discovery:
             show_discovery(result.discovery)
     raise typer.Exit(1 if result.extraction.failed and not dry_run else 0)
+
+
+def _consent(yes: bool, dry_run: bool, as_json: bool) -> Callable[[Removal], bool]:
+    def ask(listed: Removal) -> bool:
+        if not as_json:
+            show_removal(listed)
+        if dry_run or yes or not (listed.files or listed.videos):
+            return not dry_run
+        with suppress(typer.Abort):  # nobody is there to answer
+            return not as_json and typer.confirm("Remove this for good?", err=True)
+        return False
+
+    return ask
+
+
+def _finish_removal(result: Removal, dry_run: bool, as_json: bool) -> None:
+    if as_json:
+        _print_json(asdict(result))
+    elif result.done:
+        say(f"Removed {result.files} files.")
+    else:
+        say("Nothing was removed. --yes removes it without asking.")
+    raise typer.Exit(0 if result.done or dry_run else 2)
 
 
 def _print_json(value: Any) -> None:

@@ -7,6 +7,7 @@ from pipeline.errors import UsageError
 
 if TYPE_CHECKING:
     from pipeline.model import Model
+    from pipeline.samples import Matched
 
 
 @dataclass(frozen=True)
@@ -55,10 +56,11 @@ class Evaluation:
     nobody_in: list[str]
     lacks: list[str]  # inputs of the model whose tables were not extracted
     left_out: dict[str, str]  # video → reason
+    unlabelled: list[str]  # extracted videos beside the labelled ones
 
     @classmethod
     def of(
-        cls, model: "Model", left_out: dict[str, str], scores: dict[str, Any] | None = None
+        cls, model: "Model", matched: "Matched | None" = None, scores: dict[str, Any] | None = None
     ) -> "Evaluation":
         scores = scores or model.folder.read("scores.json")
         if (tested_on := "test" if "test" in scores else "cross_validation") not in scores:
@@ -73,7 +75,8 @@ class Evaluation:
             fold_accuracies=[fold["accuracy"] for fold in scores.get("folds", [])],
             nobody_in=scores["nobody_in"],
             lacks=model.lacks(),
-            left_out=left_out,
+            left_out=matched.left_out if matched else {},
+            unlabelled=matched.unlabelled if matched else [],
         )
 
 
@@ -128,6 +131,18 @@ class Service:
     time: str
     earlier: list[str]  # `rollback` goes to the last of these
     judged: list[str]  # the candidates that came to the gate last
+
+
+@dataclass(frozen=True)
+class Removal:
+    """What `prune` or `forget` removed or, unless `done`, would remove."""
+
+    done: bool
+    files: int
+    size_bytes: int
+    items: list[dict[str, Any]]  # what, why, files, size_bytes
+    videos: list[str]  # that are forgotten
+    models: list[str]  # that saw them
 
 
 @dataclass(frozen=True)

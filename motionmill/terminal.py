@@ -12,6 +12,7 @@ from typing import Any
 
 from rich import box
 from rich.console import Console
+from rich.filesize import decimal
 from rich.progress import (
     BarColumn,
     Progress,
@@ -23,7 +24,15 @@ from rich.progress import (
 from rich.table import Table
 from rich.text import Text
 
-from motionmill.results import Comparison, Discovery, Evaluation, Extraction, Service, Status
+from motionmill.results import (
+    Comparison,
+    Discovery,
+    Evaluation,
+    Extraction,
+    Removal,
+    Service,
+    Status,
+)
 
 _LISTED = 20
 _TIMELINE = {"interval_f": "interval F", "frame_f": "frame F", "map_0.5": "mAP at 0.5"}
@@ -48,6 +57,9 @@ def progress_bars(shown: bool) -> Iterator[Any]:
 
     try:
         yield update
+    except KeyboardInterrupt:
+        bars.live.transient = True  # leave one line, which says that it stopped
+        raise
     finally:
         if tasks:
             bars.stop()
@@ -82,6 +94,7 @@ def show_extraction(result: Extraction, *, dry_run: bool = False) -> None:
 
 def show_evaluation(result: Evaluation) -> None:
     _reasons("left out", result.left_out)
+    _list(f"no label for {video}" for video in result.unlabelled)
     _reasons("nobody found in", dict.fromkeys(result.nobody_in, "not trained on; wrong if tested"))
     if result.lacks:
         say(f"The model lacks inputs whose tables were not extracted: {', '.join(result.lacks)}")
@@ -184,6 +197,17 @@ def show_status(status: Status) -> None:
         say(f"  {model['model']}  {model['created']}  accuracy {accuracy}{mark}")
     if status.service:
         show_service(Service(**status.service))
+
+
+def show_removal(result: Removal) -> None:
+    _list(f"forget {video}" for video in result.videos)
+    if result.items:
+        rows = ([i["what"], i["why"], i["files"], decimal(i["size_bytes"])] for i in result.items)
+        show_table(["what", "why", "files", "size"], rows)
+    say(f"{result.files} files to remove, {decimal(result.size_bytes)}.")
+    if result.models:
+        say(f"These models saw them, and keep their names: {', '.join(result.models)}")
+        say("Train again, then remove each with: motionmill prune --model NAME")
 
 
 def show_service(service: Service) -> None:

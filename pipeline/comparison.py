@@ -7,10 +7,8 @@ from typing import Any
 from pipeline import preparing, training
 from pipeline.errors import UsageError
 from pipeline.kinds import KINDS
-from pipeline.labels import read_labels
 from pipeline.planner import make_plan
 from pipeline.progress import Progress
-from pipeline.samples import find_files
 from pipeline.scoring import pooled, scored
 from pipeline.settings import Settings, load_settings
 from pipeline.shard import run_plan
@@ -67,8 +65,8 @@ def compare(
         runs = []
         for seed in range(first.train.seed, first.train.seed + seeds):
             seeded = _with(settings, {"train.seed": seed})
-            model, missing = preparing.prepare(store, labels, seeded, source)
-            left_out |= missing
+            model, matched = preparing.prepare(store, labels, seeded, source)
+            left_out |= matched.left_out
             runs.append(training.held_out(model, settings.run.checkpoint_s, labelled))
         wholes = [scored(pooled(run)) for run in runs]
         units = wholes if seeds > 1 else list(map(scored, runs[0]))
@@ -94,12 +92,11 @@ def _extract(
     store: Store, labels: Location, source: str | None, settings: Settings, progress: Progress
 ) -> None:
     """A variant that needs other tables has them made from the labelled videos' folders."""
-    entries, skip = store.catalogue.entries(), settings.labels.skip_unknown
-    files = find_files(read_labels(labels), entries, source, labels, skip_unknown=skip)
+    files = preparing.labelled_files(store, labels, source)
     kind = KINDS[settings.train.model]
     tables = [
         *kind.needs(settings.train),
         *set(kind.may_use(settings.train)) & {*settings.tables()},
     ]
-    for folder in sorted({entry.source for entry in files if entry}):
+    for folder in sorted({entry.source for entry in files}):
         run_plan(make_plan(store, folder, settings, only=tables), progress, remember=False)

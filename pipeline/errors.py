@@ -34,10 +34,10 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     return f" Did you mean {matches[0]!r}?" if matches else ""
 
 
-def some(names: Sequence[str]) -> str:
+def some(names: Sequence[str], count: int = 3) -> str:
     """The first few names, for a message."""
-    more = f" and {len(names) - 3} more" if len(names) > 3 else ""
-    return ", ".join(map(repr, names[:3])) + more
+    more = f" and {len(names) - count} more" if len(names) > count else ""
+    return ", ".join(map(repr, names[:count])) + more
 
 
 def no_such_table(table: str, known: Iterable[str]) -> UsageError:

@@ -10,9 +10,10 @@ import pyarrow as pa
 from features.registry import with_upstream
 from pipeline.inputs import Listing, list_videos
 from pipeline.kinds import KINDS
-from pipeline.labels import read_labels
+from pipeline.labels import Label, read_labels
 from pipeline.model import Model, recordings_in, sources_of
-from pipeline.samples import SCHEMA, Matched, Sample, find_files, match
+from pipeline.naming import find_files
+from pipeline.samples import SCHEMA, Matched, Sample, match
 from pipeline.settings import Settings
 from pipeline.splitting import split
 from pipeline.tracks import PEOPLE_TABLE, Source
@@ -21,18 +22,43 @@ from pipeline.workspace import Workspace
 from recognition.options import TRAINING_VERSION
 from storage.catalogue import Entry
 from storage.files import digest
+from storage.forgotten import FORGOTTEN
 from storage.store import Store
 
 _MAY_WAIT = 0.2  # of the labels, whose videos have only just come, without holding retraining up
 
 
-def check_names(labels_file: str | Path, videos: str | Path, workspace: Workspace) -> None:
+def check_names(
+    labels_file: str | Path, videos: str | Path, workspace: Workspace, *, may_lack: bool = False
+) -> None:
     """Find slips in the labels before hours of extraction, not after."""
     store, settings = workspace.store, workspace.settings
     listing = list_videos(videos, settings.inputs, store.address, settings.skeletons.format)
     entries = {entry[:2]: entry for entry in store.catalogue.entries() + listing.entries}
-    labels, skip = read_labels(labels_file), settings.labels.skip_unknown
-    find_files(labels, list(entries.values()), listing.source, labels_file, skip_unknown=skip)
+    known, skip = list(entries.values()), may_lack or settings.labels.skip_unknown
+    labels, _ = _labels(store, labels_file, known, listing.source)
+    find_files(labels, known, listing.source, labels_file, skip_unknown=skip)
+
+
+def labelled_files(store: Store, labels_file: str | Path, source: str | None) -> list[Entry]:
+    entries = store.catalogue.entries()
+    labels, _ = _labels(store, labels_file, entries, source)
+    return list(filter(None, find_files(labels, entries, source, labels_file, skip_unknown=True)))
+
+
+def _labels(
+    store: Store, labels_file: str | Path, entries: Sequence[Entry], source: str | None
+) -> tuple[list[Label], list[Label]]:
+    """Those to go by, and those of whom the store has forgotten."""
+    labels = read_labels(labels_file, [each for each in entries if source in (None, each.source)])
+    gone, held = store.forgotten.read(), {entry.path for entry in entries if entry.recording}
+    parted: tuple[list[Label], list[Label]] = [], []
+    for label in labels:
+        is_gone = gone.has_subject(label.subject) or (
+            label.video not in held and gone.has_path(label.video)
+        )
+        parted[is_gone].append(label)
+    return parted
 
 
 def labelled(
@@ -43,9 +69,10 @@ def labelled(
     source: str | None,
     watched: Listing | None = None,
 ) -> Matched:
-    return match(
-        read_labels(labels_file),
-        _known(store, watched),
+    labels, forgotten = _labels(store, labels_file, known := _known(store, watched), source)
+    matched = match(
+        labels,
+        known,
         extracted,
         source=source,
         labels_file=labels_file,
@@ -53,6 +80,8 @@ def labelled(
         skip_unknown=settings.labels.skip_unknown,
         may_wait=_MAY_WAIT if watched else 0,
     )
+    matched.left_out |= {label.video: FORGOTTEN for label in forgotten}
+    return matched
 
 
 def _known(store: Store, listing: Listing | None) -> list[Entry]:
@@ -62,7 +91,7 @@ def _known(store: Store, listing: Listing | None) -> list[Entry]:
 
 
 def sources_for(
-    store: Store, settings: Settings, entries: Sequence[Entry | None], *, wait_for_all: bool = False
+    store: Store, settings: Settings, entries: Sequence[Entry], *, wait_for_all: bool = False
 ) -> dict[str, Source]:
     """Those that the model needs, and those that it may use which hold most of these videos."""
     kind, today = KINDS[settings.train.model], versions(settings)
@@ -70,7 +99,7 @@ def sources_for(
     settings.require_computable(needed)
     welcome = [table for table in kind.may_use(settings.train) if table in settings.tables()]
     found = sources_of(store, {table: today[table] for table in with_upstream(needed + welcome)})
-    wanted = {entry.recording for entry in entries if entry} & found[PEOPLE_TABLE].parts.keys()
+    wanted = {entry.recording for entry in entries} & found[PEOPLE_TABLE].parts.keys()
     used = [t for t in welcome if len(wanted - found[t].parts.keys()) <= _MAY_WAIT * len(wanted)]
     return {
         table: found[table] for table in with_upstream(needed + (welcome if wait_for_all else used))
@@ -83,17 +112,16 @@ def prepare(
     settings: Settings,
     source: str | None = None,
     watched: Listing | None = None,
-) -> tuple[Model, dict[str, str]]:
-    """Fix what a model will see. Also gives what was left out.
+) -> tuple[Model, Matched]:
+    """Fix what a model will see.
 
     `watched` is given for a scheduled retraining: videos go on arriving, and the gate will follow.
     """
-    entries = store.catalogue.entries()
-    files = find_files(read_labels(labels_file), entries, source, labels_file, skip_unknown=True)
+    files = labelled_files(store, labels_file, source)
     sources = sources_for(store, settings, files, wait_for_all=bool(watched))
     matched = labelled(store, recordings_in(sources), labels_file, settings, source, watched)
     samples = split(matched, settings.train, store.sides, needs_val=bool(watched))
-    return register(store, settings, sources, samples), matched.left_out
+    return register(store, settings, sources, samples), matched
 
 
 def now() -> str:

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from pipeline.errors import UsageError, some, suggestion
-from pipeline.inputs import InputOptions, source_of
-from pipeline.labels import Label, plain
+from pipeline.errors import UsageError, some
+from pipeline.inputs import InputOptions
+from pipeline.labels import Label
+from pipeline.naming import find_files
 from recognition.timelines import Span
 from storage.catalogue import Entry
-from storage.files import locate
 
 
 class Sample(NamedTuple):
@@ -64,6 +64,7 @@ class WaitingError(UsageError):
 class Matched:
     samples: list[Sample] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)  # video → why
+    unlabelled: list[str] = field(default_factory=list)  # videos beside the labelled ones
 
 
 def match(
@@ -116,6 +117,12 @@ def match(
                 if first.video != sample.video:
                     matched.left_out[sample.video] = f"the same bytes as {first.video}"
 
+    labelled = {(entry.source, entry.recording) for entry in files if entry}
+    folders, recordings = ({each[n] for each in labelled} for n in (0, 1))
+    beside = (entry for entry in entries if entry.source in folders and entry.present)
+    matched.unlabelled = sorted(
+        {e.path for e in beside if e.recording in extracted and e.recording not in recordings}
+    )
     if len(waiting) > may_wait * len(labels) and (may_wait or not skip_unknown):
         raise WaitingError(
             f"Not extracted with these settings: {some(waiting)}. Extract them first."
@@ -132,48 +139,3 @@ def _check_copy(first: Sample, second: Sample) -> None:
             if first.video != second.video:
                 which = f"{first.video!r} and {second.video!r} are the same bytes"
             raise UsageError(f"{which}, with the {column}s {one!r} and {other!r}.")
-
-
-def find_files(
-    labels: Sequence[Label],
-    entries: Sequence[Entry],
-    source: str | None,
-    labels_file: str | Path,
-    *,
-    skip_unknown: bool,
-) -> list[Entry | None]:
-    """The file that each label's `video` means."""
-    by_location = {plain(entry.location): entry for entry in entries}
-    by_path: dict[str, list[Entry]] = {}
-    for entry in entries:
-        if source in (None, entry.source):
-            by_path.setdefault(plain(entry.path), []).append(entry)
-    beside_labels = source_of(labels_file)
-    filesystem, folder = locate(beside_labels)
-
-    def find(video: str) -> Entry | None:
-        namesakes = by_path.get(video, [])
-        if not (source and namesakes):
-            if entry := by_location.get(video) or by_location.get(
-                plain(f"{beside_labels}/{video}")
-            ):
-                return entry
-            if filesystem.isfile(f"{folder}/{video}"):  # that one is meant, and is not extracted
-                return None
-        if len({entry.recording for entry in namesakes if entry.present or entry.recording}) > 1:
-            places = some([entry.location for entry in namesakes])
-            raise UsageError(f"{video!r} could be any of {places}. Name the folder with --videos.")
-        return max(
-            namesakes, key=lambda entry: (entry.present, bool(entry.recording)), default=None
-        )
-
-    files = [find(label.video) for label in labels]
-    unknown = [label.video for label, entry in zip(labels, files, strict=True) if entry is None]
-    if unknown and not skip_unknown:
-        raise UsageError(
-            f"The labels name videos that are missing or not extracted: {some(unknown)}."
-            f"{suggestion(unknown[0], by_path.keys() - unknown)} "
-            "A video is named by its path under VIDEOS. To ignore such rows, set "
-            "labels.skip_unknown=true."
-        )
-    return files

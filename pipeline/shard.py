@@ -18,6 +18,7 @@ from pipeline.supervisor import supervise
 from pipeline.versions import require_versions
 from storage.catalogue import Entry
 from storage.files import access_errors, cause
+from storage.forgotten import FORGOTTEN
 from storage.store import Store
 from storage.tables import Extent
 
@@ -79,6 +80,11 @@ def run_plan(plan: Plan, progress: Progress, *, remember: bool | None = None) ->
 
 def run_shard(shard: Shard, progress: Progress = unwatched) -> Outcome:
     require_versions(shard.settings, shard.versions)
+    with shard.store.leases.holding(shard.planned.values()):
+        return _run_passes(shard, progress)
+
+
+def _run_passes(shard: Shard, progress: Progress) -> Outcome:
     if (batch := batch_size(shard.tables, shard.settings)) == 1:
         return _run_pass(shard, 1, progress)
     # The frame pass wants a process for each core, so it goes first and by itself.
@@ -169,7 +175,14 @@ def _identified(shard: Shard, ledger: _Ledger, progress: Progress) -> Iterator[E
         except access_errors() as error:
             return error
 
-    yield from (entry for entry in shard.entries if entry.recording)
+    def admitted(entry: Entry) -> Entry:
+        if entry.recording in gone.recordings or gone.has_subject(entry.subject):
+            unknown_again = entry._replace(recording=None)
+            return ledger.close_entry(unknown_again, "skipped", FORGOTTEN)
+        return entry
+
+    gone = shard.store.forgotten.read()
+    yield from (admitted(entry) for entry in shard.entries if entry.recording)
     unknown = [entry for entry in shard.entries if not entry.recording]
     pool = ThreadPoolExecutor(shard.settings.run.workers or cores())
     try:
@@ -177,7 +190,8 @@ def _identified(shard: Shard, ledger: _Ledger, progress: Progress) -> Iterator[E
             zip(unknown, pool.map(identify, unknown), strict=True)
         ):
             if isinstance(found, str):
-                yield ledger.note(entry._replace(recording=found))
+                entry = admitted(entry._replace(recording=found))
+                yield ledger.note(entry) if entry.recording else entry
             elif isinstance(found, ChangedError):
                 yield ledger.close_entry(entry, "failed", str(found), retry=True)
             else:
@@ -186,7 +200,7 @@ def _identified(shard: Shard, ledger: _Ledger, progress: Progress) -> Iterator[E
                 )
             progress("Identifying", done + 1, len(unknown))
     finally:
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def _computed(

@@ -2,13 +2,13 @@
 
 import os
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from fsspec.implementations.local import LocalFileSystem
 
-from storage.files import address
+from storage.files import File, address
 
 Stamp = tuple[int, float]  # size in bytes, and modification time in seconds
 Found = tuple[str, int, float, str | None]  # path under the root, stamp, why it is no use
@@ -24,7 +24,7 @@ def walk(filesystem: Any, root: str, avoided: str) -> list[Found]:
     for name, info in filesystem.find(root, detail=True).items():
         folders, _, file = (path := name[len(root.rstrip("/")) + 1 :]).rpartition("/")
         if file and "/." not in f"/{folders}" and not path.startswith(inside):
-            found.append((path, *_remote_stamp(info), None))
+            found.append((path, *File.of(info), None))
     return sorted(found)
 
 
@@ -32,13 +32,7 @@ def stamp_of(filesystem: Any, path: str) -> Stamp:
     if isinstance(filesystem, LocalFileSystem):
         status = Path(path).stat()
         return status.st_size, status.st_mtime
-    return _remote_stamp(filesystem.info(path))
-
-
-def _remote_stamp(info: Mapping[str, Any]) -> Stamp:
-    modified = info.get("mtime") or info.get("LastModified") or 0
-    # Whole seconds: S3 gives no more when asked about one file.
-    return info["size"], float(int(getattr(modified, "timestamp", lambda: modified)()))
+    return File.of(filesystem.info(path))
 
 
 def _walk_disk(folder: str, prefix: str, avoided: tuple[str, ...]) -> Iterator[Found]:

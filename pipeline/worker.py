@@ -1,7 +1,9 @@
 """The child process. Reads JSON lines: a setup, then recordings. Answers each with JSON lines."""
 
+import ctypes
 import json
 import os
+import signal
 import sys
 import threading
 import time
@@ -26,9 +28,12 @@ from storage.store import Store
 from storage.tables import Extent
 
 _HEARTBEAT_S = 0.2
+_ON_PARENTS_DEATH = 1  # PR_SET_PDEATHSIG
 
 
 def main() -> None:
+    if sys.platform == "linux":  # even if native code has hung, and `_listen` cannot run
+        ctypes.CDLL(None).prctl(_ON_PARENTS_DEATH, signal.SIGKILL)
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "w", buffering=1)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # native libraries print where they like
     requests: SimpleQueue[dict[str, Any]] = SimpleQueue()

@@ -3,7 +3,7 @@
 import time
 import uuid
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import repeat
 from typing import Literal, NamedTuple
 
@@ -75,10 +75,18 @@ class Catalogue:
     def compact(self) -> None:
         """Merge the segments. Safe beside readers, writers and other compactions."""
         if len(self._folder.names("catalogue")) > _COMPACT_ABOVE_SEGMENTS:
-            segments = self._segments()
-            self.append(_newest(segments.values()))
-            for name in segments:
-                self._folder.remove(f"catalogue/{name}")
+            self.rewrite(lambda entry: True)
+
+    def rewrite(self, keep: Callable[[Entry], bool]) -> None:
+        """As one segment, with nothing left of the other files."""
+        segments = self._segments()
+        self.append(list(filter(keep, _newest(segments.values()))))
+        for name in segments:
+            self._folder.remove(f"catalogue/{name}")
+
+    def history(self) -> list[Entry]:
+        """Every row that has not been merged away, with those of files since replaced."""
+        return [row for segment in self._segments().values() for row in segment]
 
     def _segments(self) -> dict[str, list[Entry]]:
         # List until nothing is new: a segment that vanishes has gone into a newer one.

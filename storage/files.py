@@ -9,7 +9,7 @@ import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import fsspec
 import pyarrow as pa
@@ -75,6 +75,17 @@ def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
 
 
+class File(NamedTuple):
+    size_bytes: int
+    modified_s: float
+
+    @classmethod
+    def of(cls, info: Mapping[str, Any]) -> "File":
+        """From fsspec's account of it. Whole seconds: S3 gives no more when asked about one."""
+        modified = info.get("mtime") or info.get("LastModified") or 0
+        return cls(info["size"], float(int(getattr(modified, "timestamp", lambda: modified)())))
+
+
 class Folder:
     """Files named by their path under one root."""
 
@@ -102,6 +113,16 @@ class Folder:
         except FileNotFoundError:
             return []
         return [name for name in names if name and name[0] != "."]
+
+    def files(self, folder: str) -> dict[str, File]:
+        """Those directly in `folder`, by their names under the root."""
+        try:
+            with accessing(f"list {self.address}/{folder}"):
+                listed = self.filesystem.ls(self.path(folder), detail=True)
+        except FileNotFoundError:
+            return {}
+        files = (info for info in listed if info["type"] == "file")
+        return {f"{folder}/{info['name'].rpartition('/')[2]}": File.of(info) for info in files}
 
     def read(self, name: str) -> bytes:
         with self._reading(name):
@@ -141,6 +162,11 @@ class Folder:
     def remove(self, name: str) -> None:
         with suppress(FileNotFoundError), accessing(f"remove {name} from {self.address}"):
             self.filesystem.rm_file(self.path(name))
+
+    def remove_if_empty(self, folder: str) -> None:
+        with suppress(OSError):  # an object store has no folders
+            if self._on_disk:
+                Path(self.path(folder)).rmdir()
 
     def sweep(self) -> None:
         """Remove the temporary files of writers that were killed."""

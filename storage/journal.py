@@ -24,6 +24,10 @@ class Journal:
             if self._read(number + 1) == after:
                 return after
 
+    def drop_history(self) -> None:
+        for number in range(1, self._last_number()):
+            self._folder.remove(self._file(number))
+
     def _last_number(self) -> int:
         stems = (name.removesuffix(".json") for name in self._folder.names(self._name))
         return max((int(stem) for stem in stems if stem.isdecimal()), default=0)

@@ -4,7 +4,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from storage.files import Folder, StoreError
+from storage.files import File, Folder, StoreError
 from storage.journal import Journal
 
 
@@ -39,6 +39,9 @@ class ModelFolder:
     def remove(self, file: str) -> None:
         self._folder.remove(self._name(file))
 
+    def files(self) -> dict[str, File]:
+        return self._folder.files(f"models/{self.name}")
+
     def is_finished(self) -> bool:
         return self.has("scores.json")
 
@@ -54,9 +57,12 @@ class Models:
     def __getitem__(self, name: str) -> ModelFolder:
         return ModelFolder(self._folder, name)
 
-    def finished(self) -> list[ModelFolder]:
+    def begun(self) -> list[ModelFolder]:
         models = (self[name] for name in sorted(self._folder.names("models")))
-        return [model for model in models if model.is_finished()]
+        return [model for model in models if model.has("model.json")]
+
+    def finished(self) -> list[ModelFolder]:
+        return [model for model in self.begun() if model.is_finished()]
 
     def current_name(self) -> str | None:
         return str(entry["model"]) if (entry := self.service.latest()) else None

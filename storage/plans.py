@@ -2,7 +2,7 @@
 
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from storage.files import Folder
@@ -24,6 +24,11 @@ class Plans:
         for name, shard in zip(names, shards, strict=True):
             self._folder.publish_json(f"plans/{name}", shard)
         return names
+
+    def rewrite(self, change: Callable[[Any], Any]) -> None:
+        for name in self._folder.names("plans"):
+            if (after := change(before := self.load(name))) != before:
+                self._folder.publish_json(f"plans/{name}", after, replace=True)
 
     def load(self, name: str) -> Any:
         return self._folder.read_json(f"plans/{name}")

@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 from storage.catalogue import Catalogue
 from storage.files import Folder, StoreError
+from storage.forgotten import Forgotten
 from storage.journal import Journal
+from storage.leases import Leases
 from storage.models import Models
 from storage.plans import Plans
 from storage.tables import Table
@@ -33,6 +35,8 @@ class Store:
         self.models = Models(self.folder)
         self.sides = Journal(self.folder, "sides")
         self.plans = Plans(self.folder)
+        self.leases = Leases(self.folder)
+        self.forgotten = Forgotten(self.folder)
         if self.exists() and (found := self.folder.read_json(_MARKER)["format"]) > FORMAT:
             raise StoreError(
                 f"{self.address} has format {found}, and this motionmill reads up to {FORMAT}. "
@@ -59,6 +63,16 @@ class Store:
 
     def table(self, name: str, version: str) -> Table:
         return Table(self.folder, name, version)
+
+    def tables(self) -> list[Table]:
+        """Every version of every table."""
+        return [
+            self.table(name, version)
+            for name in sorted(self.folder.names("tables"))
+            for version in sorted(
+                {n.partition(".")[0] for n in self.folder.names(f"tables/{name}")}
+            )
+        ]
 
     def remembered(self) -> Remembered | None:
         if not self.folder.exists(_SETTINGS):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from storage.files import Folder, digest
+from storage.files import File, Folder, digest
 
 _FOOTER_KEY = b"motionmill"
 _ONLY_PART = "-00000-last.parquet"
@@ -44,28 +44,28 @@ class Table:
         self.name = name
         self.version = version
         self._folder = folder
-        self._prefix = f"tables/{name}/{version}"
-        self.address = f"{folder.address}/{self._prefix}"
+        self.prefix = f"tables/{name}/{version}"
+        self.address = f"{folder.address}/{self.prefix}"
 
     def declare(self, recipe: Mapping[str, Any], schema: pa.Schema) -> None:
         """Record what this version means, beside its folder so that the folder stays plain."""
         assert digest(recipe) == self.version
-        if not self._folder.exists(f"{self._prefix}.json"):
-            self._folder.publish_parquet(f"{self._prefix}.schema", schema.empty_table())
-            self._folder.publish_json(f"{self._prefix}.json", recipe)
+        if not self._folder.exists(f"{self.prefix}.json"):
+            self._folder.publish_parquet(f"{self.prefix}.schema", schema.empty_table())
+            self._folder.publish_json(f"{self.prefix}.json", recipe)
 
     def is_declared(self) -> bool:
-        return self._folder.exists(f"{self._prefix}.json")
+        return self._folder.exists(f"{self.prefix}.json")
 
     def recipe(self) -> dict[str, Any]:
-        return dict(self._folder.read_json(f"{self._prefix}.json"))
+        return dict(self._folder.read_json(f"{self.prefix}.json"))
 
     def schema(self) -> pa.Schema:
-        return self._folder.read_parquet(f"{self._prefix}.schema").schema
+        return self._folder.read_parquet(f"{self.prefix}.schema").schema
 
     def extents(self) -> dict[str, Extent]:
         """How far each recording has come, from one listing. A missing part ends the count."""
-        names = self._folder.names(self._prefix)
+        names = self._folder.names(self.prefix)
         # Most recordings have one part, and need no parsing.
         whole, cut = Extent(1, True), -len(_ONLY_PART)
         extents = {name[:cut]: whole for name in names if name[cut:] == _ONLY_PART}
@@ -84,10 +84,18 @@ class Table:
             if extent.complete
         }
 
+    def files(self) -> dict[str, dict[str, File]]:
+        """Of each recording, whole or not."""
+        found: dict[str, dict[str, File]] = {}
+        for name, file in self._folder.files(self.prefix).items():
+            if part := _PART_NAME.fullmatch(name.rpartition("/")[2]):
+                found.setdefault(part[1], {})[name] = file
+        return found
+
     def write(self, part: Part, rows: pa.Table, footer: Mapping[str, Any]) -> None:
         narrow = [each.name for each in rows.schema if each.type in _LISTS_OF_NARROW_INTEGERS]
         self._folder.publish_parquet(
-            f"{self._prefix}/{part.file_name}",
+            f"{self.prefix}/{part.file_name}",
             rows.replace_schema_metadata({_FOOTER_KEY: json.dumps(footer)}),
             # On wide tables of short clips, per-column extras would outweigh the data.
             use_dictionary=["recording", *(f"{name}.list.element" for name in narrow)],
@@ -96,9 +104,9 @@ class Table:
         )
 
     def read(self, part: Part, columns: Sequence[str] | None = None) -> pa.Table:
-        rows = self._folder.read_parquet(f"{self._prefix}/{part.file_name}", columns)
+        rows = self._folder.read_parquet(f"{self.prefix}/{part.file_name}", columns)
         return rows.replace_schema_metadata()
 
     def footer(self, part: Part) -> dict[str, Any]:
-        metadata = self._folder.read_parquet_metadata(f"{self._prefix}/{part.file_name}")
+        metadata = self._folder.read_parquet_metadata(f"{self.prefix}/{part.file_name}")
         return dict(json.loads(metadata[_FOOTER_KEY]))

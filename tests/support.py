@@ -1,5 +1,6 @@
 """Makes the small real files that tests run on. Every person in them is synthetic."""
 
+import struct
 import subprocess
 import sys
 import time
@@ -120,6 +121,40 @@ def encode(path, images, fps=10, codec="libx264", times_ms=None, prepare=None, *
     return path
 
 
+def setting(**attributes):
+    def prepare(stream):
+        for name, value in attributes.items():
+            setattr(stream.codec_context, name, value)
+
+    return prepare
+
+
+def add_sound(container, seconds):
+    stream = container.add_stream("aac", rate=8000, layout="mono")
+    sound = av.AudioFrame.from_ndarray(np.zeros((1, 8000 * seconds), np.float32), "fltp", "mono")
+    sound.sample_rate, sound.pts = 8000, 0
+    return [*stream.encode(sound), *stream.encode()]
+
+
+def write_song(path):
+    """Sound, with cover art."""
+    with av.open(str(path), "w") as container:
+        cover = container.add_stream("mjpeg", width=96, height=64, pix_fmt="yuvj420p")
+        cover.disposition = av.stream.Disposition.attached_pic
+        container.mux(add_sound(container, 1) + cover.encode(av.VideoFrame.from_ndarray(texture())))
+
+
+def turn(path, matrix):
+    """Sets the display matrix of an MP4 file's track, which comes after the movie's."""
+
+    def packed(a, b, c, d):
+        return struct.pack(">9i", a << 16, b << 16, 0, c << 16, d << 16, 0, 0, 0, 1 << 30)
+
+    before, _, after = path.read_bytes().rpartition(packed(1, 0, 0, 1))
+    path.write_bytes(before + packed(*matrix) + after)
+    return path
+
+
 def cli(*arguments, **options):
     command = [*COMMAND, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, **options)
@@ -141,6 +176,13 @@ def wait_for(condition, seconds=120):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.01)
     return result
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().split()[2] != "Z"
+    except OSError:
+        return False
 
 
 def children_of(process):

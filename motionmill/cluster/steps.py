@@ -113,8 +113,8 @@ def prepare() -> list[str]:
     inputs, skeleton_format = workspace.settings.inputs, workspace.settings.skeletons.format
     listing = list_videos(_variable("VIDEOS"), inputs, store.address, skeleton_format)
     for settings in workspace.settings.candidates():
-        model, left_out = preparing.prepare(store, labels, settings, listing.source, listing)
-        _warn("Left out", left_out)
+        model, matched = preparing.prepare(store, labels, settings, listing.source, listing)
+        _warn("Left out", matched.left_out)
         names.append(model.name)
     return names
 
@@ -141,7 +141,7 @@ def evaluate(name: str) -> dict[str, Any]:
     training.evaluate(model)
     if model.is_unlabelled:
         return {"model": name}
-    scores = asdict(Evaluation.of(model, {}))
+    scores = asdict(Evaluation.of(model))
     return {key: scores[key] for key in ("model", "val_accuracy", "accuracy", "macro_f1")}
 
 

@@ -10,6 +10,7 @@ import pytest
 import motionmill
 from storage.store import Store
 from tests.cluster.servers import free_port, s3_client
+from tests.faults import Trial
 from tests.support import cli, drifting, encode
 
 NAMES = ["a.mp4", "ward 3/10:00 #1 50%.mp4", "é/a::b?c=d.mp4"]
@@ -64,3 +65,20 @@ def test_storage_that_cannot_be_reached_is_one_line_without_credentials(s3_varia
     assert (result.returncode, len(result.stderr.splitlines())) == (2, 1), result.stderr
     assert url in result.stderr
     assert s3_variables["AWS_SECRET_ACCESS_KEY"] not in result.stderr
+
+
+def test_after_an_outage_at_any_moment_a_rerun_ends_as_a_clean_run_does(s3):
+    trial = Trial()
+    for seed in range(2):
+        trial.round("outage", seed, f"s3://clinic/outage{seed}")
+
+
+def test_a_recording_is_forgotten_and_stale_versions_are_pruned(s3):
+    for seed in range(2):
+        encode(Path(f"videos/{seed}.mp4"), drifting(5, seed))
+    options = {"only": "motion", "store": (store := "s3://clinic/tidy"), "remember": True}
+    motionmill.extract("videos", **options)
+    motionmill.extract("videos", settings={"decode.max_fps": 5}, **options)
+    assert motionmill.forget("0.mp4", store=store, yes=True).files == 2
+    assert motionmill.prune(store, yes=True).files == 1
+    assert len(s3.glob("clinic/tidy/tables/motion/*/*.parquet")) == 1

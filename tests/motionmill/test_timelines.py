@@ -115,7 +115,7 @@ def test_intervals_teach_a_model_the_background_and_each_person_gets_a_timeline(
 
     routines = [Routine(Actor.random(seed), stays=3) for seed in (20, 21)]
     times_s = np.arange(0, min(each.length_s for each in routines), 1 / FPS)
-    people = [joints_of(each, times_s) + (900 * n, 0) for n, each in enumerate(routines)]
+    people = [joints_of(each, times_s) + np.array([900 * n, 0]) for n, each in enumerate(routines)]
     np.savez("two.npz", joints=np.stack(people, axis=1))
     rows = motionmill.predict("two.npz")
     for track, routine in enumerate(routines):

@@ -1,4 +1,3 @@
-import struct
 from fractions import Fraction
 from io import BytesIO
 from itertools import pairwise
@@ -17,7 +16,7 @@ from pipeline.decoding import (
     TruncatedError,
     UnreadableError,
 )
-from tests.support import drifting, encode, texture
+from tests.support import add_sound, drifting, encode, setting, texture, turn, write_song
 
 
 def parts_of(path, after=None, threads=1, **options):
@@ -36,14 +35,6 @@ def alike(one, other):
     return one.shape == other.shape and np.abs(one.astype(int) - other).mean() < 9
 
 
-def setting(**attributes):
-    def prepare(stream):
-        for name, value in attributes.items():
-            setattr(stream.codec_context, name, value)
-
-    return prepare
-
-
 @pytest.mark.parametrize(
     ("matrix", "upright"),
     [
@@ -54,14 +45,7 @@ def setting(**attributes):
     ],
 )
 def test_pictures_come_upright(matrix, upright):
-    def packed(a, b, c, d):
-        return struct.pack(">9i", a << 16, b << 16, 0, c << 16, d << 16, 0, 0, 0, 1 << 30)
-
-    path = encode(Path("a.mp4"), [texture()])
-    before, _, after = path.read_bytes().rpartition(
-        packed(1, 0, 0, 1)
-    )  # the track's, not the movie's
-    path.write_bytes(before + packed(*matrix) + after)
+    path = turn(encode(Path("a.mp4"), [texture()]), matrix)
     [frame] = decode(path)
     assert alike(frame.image, upright(texture()))
     assert frame.picture_size_px == frame.image.shape[1::-1]
@@ -126,13 +110,6 @@ def test_damage_that_the_demuxer_skips_is_remarked_on():
     assert "s without frames" in decoder.remark
 
 
-def add_sound(container, seconds):
-    stream = container.add_stream("aac", rate=8000, layout="mono")
-    sound = av.AudioFrame.from_ndarray(np.zeros((1, 8000 * seconds), np.float32), "fltp", "mono")
-    sound.sample_rate, sound.pts = 8000, 0
-    return [*stream.encode(sound), *stream.encode()]
-
-
 @pytest.mark.parametrize("suffix", ["mkv", "mp4"])
 def test_sound_that_outlasts_the_picture_is_no_shortfall(suffix):
     with av.open(f"a.{suffix}", "w") as container:
@@ -145,10 +122,7 @@ def test_sound_that_outlasts_the_picture_is_no_shortfall(suffix):
 
 
 def test_cover_art_is_not_a_video():
-    with av.open("song.mp4", "w") as container:
-        cover = container.add_stream("mjpeg", width=96, height=64, pix_fmt="yuvj420p")
-        cover.disposition = av.stream.Disposition.attached_pic
-        container.mux(add_sound(container, 1) + cover.encode(av.VideoFrame.from_ndarray(texture())))
+    write_song("song.mp4")
     with pytest.raises(NotVideoError):
         decode(Path("song.mp4"))
 

@@ -18,6 +18,7 @@ from tests.support import (
     cli,
     drifting,
     encode,
+    is_running,
     person_clip,
     snapshot,
     wait_for,
@@ -41,13 +42,6 @@ def start(*flags):
 
 def published():
     return list(Path("motionmill-store/tables").glob("*/*/*.parquet"))
-
-
-def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().split()[2] != "Z"
-    except OSError:
-        return False
 
 
 @pytest.mark.parametrize(
