@@ -47,7 +47,7 @@ from pipeline.importing import check_inputs, import_settings
 from pipeline.inputs import absolute, list_videos, source_of
 from pipeline.kinds import KINDS
 from pipeline.labels import is_pattern
-from pipeline.model import Model, recordings_in
+from pipeline.model import Model, recordings_in, sources_of
 from pipeline.planner import is_experiment, make_plan
 from pipeline.reading import read_table, to_frame
 from pipeline.shard import Outcome, run_plan
@@ -240,16 +240,17 @@ def run(
     settings: Overrides | None = None,
     progress: bool = True,
 ) -> Run:
-    """Extract and, given labels, train and evaluate."""
+    """Extract; given labels, train and evaluate; and write the report."""
     settings = _with(settings, {"train.folds": folds, "train.seed": seed, "run.workers": workers})
     settings = _with(settings, {"profile": profile})
     shared: dict[str, Any] = {"store": store, "config": config, "settings": settings}
     if labels:
         preparing.check_names(labels, videos, Workspace(store, config, settings))
     extraction = extract(videos, dry_run=dry_run, progress=progress, **shared)
-    if labels is None or dry_run:
+    if dry_run:
         return Run(extraction, None)
-    return Run(extraction, train(labels, videos=videos, progress=progress, **shared))
+    scores = train(labels, videos=videos, progress=progress, **shared) if labels else None
+    return Run(extraction, scores, report(model=scores.model if scores else None, **shared))
 
 
 @as_usage_errors()
@@ -375,6 +376,57 @@ def status(
 
 
 @as_usage_errors()
+def report(
+    out: Location | None = None,
+    *,
+    model: str | None = None,
+    show_faces: bool = False,
+    store: Location | None = None,
+    config: Location | None = None,
+    settings: Overrides | None = None,
+) -> str:
+    """Write the HTML report, by default as the store's `report.html`. Returns where it is."""
+    from motionmill.page import write_report
+
+    path = check_destination(out, [".html"]) if out else None
+    return write_report(Workspace(store, config, settings), model, path, show_faces=show_faces)
+
+
+@as_usage_errors()
+def overlay(
+    video: Location,
+    out: Location,
+    *,
+    model: str | None = None,
+    show_faces: bool = False,
+    store: Location | None = None,
+    config: Location | None = None,
+    settings: Overrides | None = None,
+    progress: bool = True,
+) -> str:
+    """Write a recording as .mp4, with skeletons, tracks and the labels of the model in service."""
+    from motionmill.page.overlay import write_overlay
+
+    path, workspace = check_destination(out, [".mp4"]), Workspace(store, config, settings)
+    if path.exists():
+        raise UsageError(f"{out} exists, and might be footage. Name a new file.")
+    made = Model.find(workspace.store, model) if model else Model.in_service(workspace.store)
+    used = made.settings(workspace.settings) if made else workspace.settings
+    plan = make_plan(workspace.store, video, used, only=made.versions if made else ["pose"])
+    if used.skeletons.format or len(plan.work) + len(plan.settled) != 1:
+        raise UsageError("An overlay is of one video, in a store of videos.")
+    with progress_bars(progress) as bars:
+        outcome = run_plan(plan, bars, remember=False if made else None)
+        [entry] = plan.settled + outcome.computed + outcome.others
+        if entry.status != "done":
+            raise UsageError(f"{entry.path}: {entry.reason}")
+        rows = prediction.predict(made, [entry], used.inputs, bars).to_pylist() if made else []
+        pose = sources_of(workspace.store, plan.versions)["pose"]
+        write_overlay(entry, pose, used.decode, rows, path, bars, show_faces=show_faces)
+    return str(path)
+
+
+@as_usage_errors()
 def prune(
     store: Location | None = None,
     *,
@@ -467,7 +519,9 @@ def demo(
         )
     shared: dict[str, Any] = {"config": config, "settings": settings, "progress": progress}
     clips = run(root / "videos", labels, store=store, **shared)
+    extract(root / "room/videos", only="keyframes,pose", store=root / "room/store", **shared)
     room = discover(root / "room/videos", room_labels, store=root / "room/store", **shared)
+    report(store=root / "room/store")
     return replace(clips, discovery=room)
 
 

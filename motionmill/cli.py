@@ -46,6 +46,7 @@ Profile = Annotated[str | None, Option(help="light, or full with Mask R-CNN and 
 DryRun = Annotated[bool, Option("--dry-run", help="Say what would run and why; write nothing.")]
 Remember = Annotated[bool, Option("--remember", help="Make these the store's settings.")]
 Yes = Annotated[bool, Option("--yes", help="Do not ask.")]
+ShowFaces = Annotated[bool, Option("--show-faces", help="Do not blur the pictures.")]
 Folds = Annotated[int | None, Option(help="Cross-validate, by subject if subjects are known.")]
 Seed = Annotated[int | None, Option(help="Of training, folds and the sides of new subjects.")]
 Protocol = Annotated[str | None, Option(help="cross-subject, cross-view, loso or repeated.")]
@@ -100,7 +101,7 @@ def run(
     set_: Set = None,
     as_json: Json = False,
 ) -> None:
-    """Extract and, given labels, train and evaluate."""
+    """Extract; given labels, train and evaluate; and write the report."""
     with _shared(store, config, set_, as_json) as shared:
         result = motionmill.run(
             videos,
@@ -346,6 +347,39 @@ def status(
 
 
 @app.command()
+def report(
+    out: Annotated[str | None, Option(metavar="FILE", help="Default: in the store.")] = None,
+    model: Trained = None,
+    show_faces: ShowFaces = False,
+    store: Store = None,
+    config: Config = None,
+    set_: Set = None,
+    as_json: Json = False,
+) -> None:
+    """Write an HTML page on the store's recordings and its model."""
+    with _shared(store, config, set_, as_json) as shared:
+        written = motionmill.report(out, model=model, show_faces=show_faces, **shared)
+    _print_json({"report": written}) if as_json else say(f"Report: {written}")
+
+
+@app.command()
+def overlay(
+    video: str,
+    out: Annotated[str, Option(metavar="FILE", help="A new .mp4 file.")],
+    model: Trained = None,
+    show_faces: ShowFaces = False,
+    store: Store = None,
+    config: Config = None,
+    set_: Set = None,
+    as_json: Json = False,
+) -> None:
+    """Write a video with its skeletons, tracks and labels drawn on."""
+    with _shared(store, config, set_, as_json) as shared:
+        written = motionmill.overlay(video, out, model=model, show_faces=show_faces, **shared)
+    _print_json({"out": written}) if as_json else say(f"Wrote {written}")
+
+
+@app.command()
 def prune(
     model: Annotated[list[str] | None, Option(help="Also remove this model.")] = None,
     yes: Yes = False,
@@ -463,13 +497,15 @@ def _finish_run(result: Run, as_json: bool, dry_run: bool = False, **extra: Any)
     if as_json:
         scores = asdict(result.evaluation) if result.evaluation else {}
         room = {"discovery": asdict(result.discovery)} if result.discovery else {}
-        _print_json(asdict(result.extraction) | scores | room | extra)
+        _print_json(asdict(result.extraction) | scores | room | {"report": result.report} | extra)
     else:
         show_extraction(result.extraction, dry_run=dry_run)
         if result.evaluation:
             show_evaluation(result.evaluation)
         if result.discovery:
             show_discovery(result.discovery)
+        if result.report:
+            say(f"Report: {result.report}")
     raise typer.Exit(1 if result.extraction.failed and not dry_run else 0)
 
 

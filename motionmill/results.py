@@ -118,6 +118,7 @@ class Discovery:
 class Run:
     extraction: Extraction
     evaluation: Evaluation | None  # None without labels, and in a dry run
+    report: str | None = None  # where it is
     discovery: Discovery | None = None  # in the demo's room
 
 

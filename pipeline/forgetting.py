@@ -12,7 +12,7 @@ from pipeline.model import Model
 from pipeline.pruning import leftovers
 from pipeline.removing import Doomed
 from pipeline.settings import Settings
-from pipeline.workspace import Location
+from pipeline.workspace import REPORT, Location
 from storage.catalogue import Entry, video_names
 from storage.leases import LASTS_S
 from storage.store import Store
@@ -44,6 +44,8 @@ class Request:
         for model in self.models_that_saw_it():
             answers = {k: v for k, v in model.folder.files().items() if "/answers-" in k}
             doomed.add(f"model {model.name}", "its answers on tested samples", answers)
+        report = {k: v for k, v in self.store.folder.files("").items() if k == REPORT}
+        doomed.add(REPORT, "may show them", report)
         doomed.add("temporary files", "may hold their rows", leftovers(self.store, 0))
         return doomed
 

@@ -12,7 +12,7 @@ from typing import Any
 from pydantic import Field, field_validator
 
 from features.contract import Options
-from features.imported.formats import FORMATS, format_of
+from features.imported.formats import FORMATS, MOST_BYTES, OVER_THE_LIMIT, format_of
 from pipeline.errors import UsageError
 from pipeline.series import Series, gathered, series_of
 from pipeline.walking import Found, stamp_of, walk
@@ -108,6 +108,8 @@ def list_videos(
             problem = _reason_to_skip(path, size_bytes, skeleton_format, is_named=not is_folder)
         if problem:
             entry = entry._replace(status="skipped", reason=problem)
+        elif skeleton_format and size_bytes > MOST_BYTES:
+            entry = entry._replace(status="failed", reason=f"it is {OVER_THE_LIMIT}")
         elif printable != path:
             entry = entry._replace(status="failed", reason="its name is not UTF-8; rename it")
         elif options.pattern:

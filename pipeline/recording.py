@@ -16,6 +16,7 @@ from pipeline.inputs import has_changed, open_video
 from pipeline.planner import tables_to_compute
 from pipeline.settings import Settings
 from pipeline.skeletons import provenance, read_parts
+from pipeline.stopwatch import Stopwatch
 from pipeline.versions import recipes, stored_schema
 from storage.catalogue import Entry
 from storage.tables import Extent, Part, Table
@@ -62,13 +63,13 @@ class RecordingPass:
                     if not self._settings.imports(table)
                 }
                 streaming = {t: e for t, e in extractors.items() if isinstance(e, FrameExtractor)}
-                rows = _PartRows(self._tables, stored)
+                rows, watch = _PartRows(self._tables, stored), Stopwatch()
 
                 if streaming:
                     if decoder is None:
                         footer = before.get(next(iter(streaming)))
                         decoder = self._decoder(entry, footer, heartbeat, resources)
-                    rows.update(_stream(decoder.part(), streaming, rows))
+                    rows.update(_stream(decoder.part(), streaming, rows, watch))
                     last = decoder.finished
                     span = {"end_s": decoder.end_s, "bookmark": asdict(decoder.bookmark)}
                     if has_changed(entry):
@@ -85,9 +86,11 @@ class RecordingPass:
 
                 for table, extractor in extractors.items():
                     if isinstance(extractor, TableExtractor):
-                        rows[table] = extractor.derive({t: rows[t] for t in extractor.needs})
+                        with watch.charging(table):
+                            rows[table] = extractor.derive({t: rows[t] for t in extractor.needs})
                         heartbeat(0)
                     notes = extractor.provenance | span | {"carry": extractor.carry}
+                    notes["took_s"] = round(watch.took_s[table], 4)
                     self._publish(table, Part(entry.recording, number, last), rows[table], notes)
                 if last:
                     break
@@ -144,9 +147,10 @@ def _stream(
     frames: Iterable[Frame],
     extractors: Mapping[str, FrameExtractor[Any]],
     stored: Mapping[str, pa.Table],
+    watch: Stopwatch,
 ) -> dict[str, pa.Table]:
     needed = {table for each in extractors.values() for table in each.needs}
-    replayed = {table: _by_frame(stored[table]) for table in needed - set(extractors)}
+    replayed = {table: by_frame(stored[table]) for table in needed - set(extractors)}
     batches: dict[str, list[pa.Table]] = {table: [] for table in extractors}
     fresh: dict[str, list[Row]] = {table: [] for table in extractors}
 
@@ -154,12 +158,14 @@ def _stream(
         batches[table].append(pa.Table.from_pylist(fresh[table], EXTRACTORS[table].schema))
         fresh[table].clear()
 
-    for extractor in extractors.values():
-        frames = extractor.ahead(frames)
+    frames = watch.each("decoding", frames)
+    for table, extractor in extractors.items():
+        frames = watch.each(table, extractor.ahead(frames))
     for frame in frames:
         upstream = {table: rows(frame.index) for table, rows in replayed.items()}
         for table, extractor in extractors.items():
-            upstream[table] = extractor.step(frame, upstream)
+            with watch.charging(table):
+                upstream[table] = extractor.step(frame, upstream)
             fresh[table] += upstream[table]
             if len(fresh[table]) >= _ROWS_IN_BATCH:
                 set_aside(table)
@@ -169,7 +175,7 @@ def _stream(
     return {table: pa.concat_tables(tables) for table, tables in batches.items()}
 
 
-def _by_frame(table: pa.Table) -> Callable[[int], list[Row]]:
+def by_frame(table: pa.Table) -> Callable[[int], list[Row]]:
     """A frame's rows become Python objects only when asked for: a part may have a great many."""
     frames = table["frame"].to_numpy()
     return lambda frame: list(table[slice(*frames.searchsorted([frame, frame + 1]))].to_pylist())

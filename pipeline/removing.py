@@ -42,5 +42,5 @@ class Doomed:
         with ThreadPoolExecutor(8) as pool:
             for batch in (marks, names - marks):
                 list(pool.map(store.folder.remove, batch))
-        for folder in {name.rpartition("/")[0] for name in names} - {".tmp", "running"}:
+        for folder in {name.rpartition("/")[0] for name in names} - {"", ".tmp", "running"}:
             store.folder.remove_if_empty(folder)

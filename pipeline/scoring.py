@@ -11,13 +11,13 @@ from recognition.timelines import Pair, Span, score_timelines
 
 class Tested(NamedTuple):
     answered: list[tuple[Sample, Answer | None]]
-    timelines: list[Pair]  # of the recordings that are labelled by intervals
+    found: dict[str, list[Span]]  # the timelines of the recordings that are labelled by intervals
 
 
 def pooled(parts: Sequence[Tested]) -> Tested:
     return Tested(
         [each for part in parts for each in part.answered],
-        [each for part in parts for each in part.timelines],
+        {recording: spans for part in parts for recording, spans in part.found.items()},
     )
 
 
@@ -27,7 +27,7 @@ def untrimmed(samples: Sequence[Sample], others: Sequence[Sample]) -> list[Sampl
     return [*{s.recording: s.whole() for s in samples if s.recording not in unfit}.values()]
 
 
-def paired(samples: Sequence[Sample], found: Mapping[str, Sequence[Span]]) -> list[Pair]:
+def _paired(samples: Sequence[Sample], found: Mapping[str, Sequence[Span]]) -> list[Pair]:
     """Each person apart where the labels name tracks, or else all together."""
     true: dict[tuple[str, int | None], list[Span]] = {}
     unnamed = {sample.recording for sample in samples if sample.track is None}
@@ -41,7 +41,8 @@ def paired(samples: Sequence[Sample], found: Mapping[str, Sequence[Span]]) -> li
 
 
 def scored(tested: Tested) -> dict[str, Any]:
-    timeline = score_timelines(tested.timelines) if tested.timelines else None
+    pairs = _paired([sample for sample, _ in tested.answered], tested.found)
+    timeline = score_timelines(pairs) if pairs else None
     return _of_samples(tested.answered) | {"timeline": timeline}
 
 

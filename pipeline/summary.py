@@ -8,6 +8,8 @@ from pipeline.planner import Plan, is_experiment
 from pipeline.shard import Outcome
 from pipeline.workspace import Workspace
 from storage.catalogue import Entry, video_names
+from storage.files import digest
+from storage.store import Store
 
 
 def failures_among(entries: Iterable[Entry]) -> dict[str, str | None]:
@@ -74,6 +76,18 @@ def summarise_store(workspace: Workspace) -> dict[str, Any]:
         "models": sorted(models, key=lambda model: model["created"]),
         "service": service,
     }
+
+
+def recordings_of(store: Store) -> tuple[dict[str, str], dict[str, str]]:
+    """Each recording's first name, and the remarks on those that have any."""
+    entries = store.catalogue.entries()
+    remarks = {e.recording: e.reason for e in entries if e.recording and e.reason}
+    return {recording: names[0] for recording, names in video_names(entries).items()}, remarks
+
+
+def fingerprint(store: Store, more: Any) -> str:
+    """Changes with the recordings' names and states."""
+    return digest([[entry[:7] for entry in store.catalogue.entries()], more])
 
 
 def _duplicates(entries: Iterable[Entry]) -> list[list[str]]:

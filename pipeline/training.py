@@ -1,5 +1,6 @@
 """Makes a prepared model in stages: select, train, evaluate. Finished stages are not redone."""
 
+import json
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -13,13 +14,14 @@ from pipeline.kinds.contract import Answer, Fitted
 from pipeline.model import Model
 from pipeline.progress import Progress, unwatched
 from pipeline.samples import Matched, Sample
-from pipeline.scoring import Tested, paired, pooled, scored, untrimmed
+from pipeline.scoring import Tested, pooled, scored, untrimmed
 from pipeline.tracks import PEOPLE_TABLE, map_tracks
 from pipeline.windows import Lengths, lengths_of, with_windows
 from recognition.timelines import Span
 from recognition.watcher import DivergedError, Watcher
 from storage.models import ModelFolder
 
+CURVE = "curve.json"
 _CHECKPOINT = "checkpoint.safetensors"
 
 
@@ -39,9 +41,9 @@ def train(model: Model, checkpoint_s: float, progress: Progress = unwatched) -> 
     if not model.folder.has("weights.safetensors"):
         watcher = _Checkpoints(progress, model.folder, checkpoint_s)
         sides = model.side("train"), model.side("val")
-        model.folder.write(
-            "weights.safetensors", _fit(model, *sides, model.selection, model.lengths, watcher)
-        )
+        weights = _fit(model, *sides, model.selection, model.lengths, watcher)
+        watcher.save_curve()
+        model.folder.write("weights.safetensors", weights)
         model.folder.remove(_CHECKPOINT)
 
 
@@ -78,6 +80,18 @@ def held_out(model: Model, checkpoint_s: float, progress: Progress) -> list[Test
         return model.fitted
 
     return _cross_validate(model, progress) or [_kept(model, "test", model.side("test"), fitted)]
+
+
+def stored_answers(model: Model) -> Tested:
+    """On what its scores are of. `forget` erases them."""
+    parts = {"test": model.side("test")}
+    if not parts["test"]:
+        folds = sorted({s.fold for s in model.samples if s.fold is not None})
+        parts = {f"fold-{fold}": [s for s in model.samples if s.fold == fold] for fold in folds}
+    files = {f"answers-{name}.json": samples for name, samples in parts.items()}
+    return pooled(
+        [_as_tested(s, model.folder.read(f)) for f, s in files.items() if model.folder.has(f)]
+    )
 
 
 def score_unseen(model: Model, matched: Matched) -> dict[str, Any]:
@@ -158,7 +172,7 @@ def _test(
 def _as_tested(samples: Sequence[Sample], stored: dict[str, Any]) -> Tested:
     answers = (chances and Answer(chances) for chances in stored["chances"])
     found = {key: [Span(*each) for each in spans] for key, spans in stored["timelines"].items()}
-    return Tested(list(zip(samples, answers, strict=True)), paired(samples, found))
+    return Tested(list(zip(samples, answers, strict=True)), found)
 
 
 class _Bar(Watcher):
@@ -174,6 +188,14 @@ class _Checkpoints(_Bar):
         super().__init__(progress, "Training")
         self._folder, self._every_s = folder, every_s
         self._saved_s = time.monotonic()
+        self._curve: list[list[Any]] = folder.read(CURVE) if folder.has(CURVE) else []
+
+    def epoch(self, number: int, loss: float, validation_loss: float | None) -> None:
+        earlier = (each for each in self._curve if each[0] < number)
+        self._curve = [*earlier, [number, loss, validation_loss]]
+
+    def save_curve(self) -> None:
+        self._folder.replace(CURVE, json.dumps(self._curve).encode())
 
     def resume(self) -> bytes | None:
         with suppress(FileNotFoundError):
@@ -182,6 +204,7 @@ class _Checkpoints(_Bar):
 
     def step(self, done: int, total: int, state: Callable[[], bytes] | None = None) -> None:
         if state and time.monotonic() - self._saved_s >= self._every_s:
+            self.save_curve()
             self._folder.replace(_CHECKPOINT, state())
             self._saved_s = time.monotonic()
         super().step(done, total)

@@ -18,6 +18,7 @@ Location = str | Path
 Overrides = Mapping[str, Any]
 
 PREDICTIONS = "predictions"
+REPORT = "report.html"
 
 
 def predictions_of(store: Store, model: str) -> Table:

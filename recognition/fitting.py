@@ -48,17 +48,21 @@ def train(
         while run.epochs_done < end:
             epoch = run.epochs_done - end + stage.epochs
             _let_learn(network, stage.learners(epoch) if stage.learners else [network])
+            total = torch.zeros((), device=DEVICE)
             for rows in torch.randperm(len(training.targets)).tensor_split(batches):
                 with _precision(options.precision):
                     loss = training.losses(stage, rows, weights).mean()
                 run.learn(loss)
+                total += loss.detach()
             if not (
                 loss.isfinite() and all(each.isfinite().all() for each in network.parameters())
             ):
                 raise DivergedError
             run.epochs_done += 1
-            if validation and options.patience:
-                run.keep_if_best(_loss(network, stage, validation, weights))
+            held_out = _loss(network, stage, validation, weights) if validation else None
+            watcher.epoch(run.epochs_done, float(total) / batches, held_out)
+            if held_out is not None and options.patience:
+                run.keep_if_best(held_out)
                 if run.epochs_done - run.best_epoch >= options.patience:
                     run.epochs_done = end
             watcher.step(run.epochs_done, ends[-1], run.to_bytes)

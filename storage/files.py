@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import posixpath
 import re
 import time
 import uuid
@@ -122,7 +123,7 @@ class Folder:
         except FileNotFoundError:
             return {}
         files = (info for info in listed if info["type"] == "file")
-        return {f"{folder}/{info['name'].rpartition('/')[2]}": File.of(info) for info in files}
+        return {posixpath.join(folder, Path(info["name"]).name): File.of(info) for info in files}
 
     def read(self, name: str) -> bytes:
         with self._reading(name):

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from features.contract import Floats
+from features.imported.formats import MOST_BYTES, OVER_THE_LIMIT
 from features.imported.options import SkeletonOptions
 from features.imported.sightings import NO_PIXELS_BELOW, SettingsError, Sightings
 
@@ -18,6 +19,8 @@ def read_arrays(data: bytes, options: SkeletonOptions) -> Sightings:
     if not data.startswith(b"PK"):  # NumPy would call it a pickle, and say how to run it
         raise ValueError("it is no zip archive")
     with np.load(io.BytesIO(data), allow_pickle=False) as file:
+        if sum(each.file_size for each in file.zip.infolist()) > MOST_BYTES:
+            raise ValueError(f"it unpacks to {OVER_THE_LIMIT}")
         values = _named(file, _JOINTS if len(file) != 1 else list(file))
         scores, times_s, fps = (_named(file, names) for names in (_SCORES, ["time_s"], ["fps"]))
         if values is None:

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from features.layouts import KINECT, NTU, UTD, Layout
 
+MOST_BYTES, OVER_THE_LIMIT = 2 * 10**9, "over the limit of 2 GB"
+
 
 class Format(NamedTuple):
     title: str

@@ -9,6 +9,7 @@ from typing import Any
 
 from features.weights import stage, weights_folder
 from motionmill.cluster.choice import Choice
+from motionmill.page import write_report
 from motionmill.results import Evaluation
 from pipeline import batch, discovering, prediction, preparing, service, training
 from pipeline.errors import UsageError, some
@@ -171,6 +172,10 @@ def predict() -> dict[str, Any] | None:
         _warn("Failed", failures_among(outcome.others))
     count = prediction.store_predictions(model, workspace.settings.inputs)
     return {"model": model.name, "recordings": count}
+
+
+def report() -> str:
+    return write_report(_workspace(), None, None, show_faces=False)
 
 
 def _discovers(workspace: Workspace) -> Settings | None:

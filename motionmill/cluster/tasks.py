@@ -118,13 +118,11 @@ def count_and_announce(planned: dict[str, Any], ti: Any) -> None:
             raise AirflowSkipException("Nothing new to train on.")
 
 
-@_on("cpu", **_AFTER_PLAN)
+@_on("cpu", task_display_name="predict and report", **_AFTER_PLAN)
 def predict() -> dict[str, Any]:
-    """Store the predictions of the model in service for the recordings that lack them."""
+    """Store what the model in service says of recordings that lack it, and write the report."""
     with _steps() as steps:
-        if (account := steps.predict()) is None:
-            raise AirflowSkipException("No model is in service.")
-        return dict(account)
+        return {**(steps.predict() or {}), "report": steps.report()}
 
 
 @_on("cpu", task_display_name="select: Lasso + RFE")

@@ -40,6 +40,12 @@ class Fitted(NamedTuple):
     lengths: Lengths
 
 
+class Attention(NamedTuple):
+    time_s: float  # of a keyframe
+    box_px: Floats  # the corners of what the maps cover
+    maps: Mapping[str, Floats]
+
+
 class Kind(ABC):
     """Joins stored rows to a learner. Samples come in order of recording and time.
 
@@ -103,6 +109,10 @@ class Kind(ABC):
 
         people = self.sources[PEOPLE_TABLE]
         return sliding(chances_of, recordings, people, fitted.lengths, self.options.hop_s)
+
+    def attention(self, samples: Sequence[Sample], fitted: Fitted) -> list[Attention | None]:
+        """Where it looks in a keyframe of each sample, if it is a kind that looks."""
+        return [None] * len(samples)
 
 
 def leaving_out(options: TrainOptions, *parts: str) -> dict[str, Mapping[str, Any]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +12,7 @@ from features.backbones import backbone_weights
 from features.contract import Floats, Image
 from features.keyframe_pass import Keyframe
 from features.weights import Fetchable
-from pipeline.kinds.contract import Variants, leaving_out
+from pipeline.kinds.contract import Attention, Fitted, Variants, leaving_out
 from pipeline.kinds.network import Arrays
 from pipeline.kinds.reading import spread_through
 from pipeline.kinds.stgcn import STGCNKind
@@ -75,6 +75,31 @@ class MAFNetKind(STGCNKind):
             return {"sequences": sequence, "pictures": pictures, "landmarks": landmarks}
 
         return by_recording(of_recording, samples)
+
+    def attention(self, samples: Sequence[Sample], fitted: Fitted) -> list[Attention | None]:
+        import torch
+
+        from recognition.classifier import Classifier
+        from recognition.fitting import batch_of
+
+        network: Any = Classifier.from_bytes(self.builder(is_new=False), fitted.weights).network
+        source, size = self.sources["keyframes"], SIZES[self.options.size]
+
+        @torch.inference_mode()
+        def of(sample: Sample, skeleton: Skeleton) -> Attention:
+            rows = pa.concat_tables(map(source.table.read, source.parts_of([sample])))
+            [row] = rows.take(spread_through(rows["time_s"].to_numpy(), sample, 1)).to_pylist()
+            view = (
+                torch.tensor(each)[None, None] for each in _view(Keyframe(row, {}), skeleton, size)
+            )
+            masks = network.rgb.masks(batch_of(network.rgb.precompute(*view), torch.arange(1)))
+            [joints] = skeleton.at(np.array([row["time_s"]])).joints
+            size_px = row["width_px"], row["height_px"]
+            box = crops.projection_crop(joints, size_px, crops.MARGINS_PX[1])
+            return Attention(row["time_s"], box, {k: v[0].cpu().numpy() for k, v in masks.items()})
+
+        pairs = zip(samples, self.skeletons(samples), strict=True)
+        return [skeleton and of(sample, skeleton) for sample, skeleton in pairs]
 
 
 def _view(keyframe: Keyframe, skeleton: Skeleton, size: Size) -> tuple[Image, Floats]:

@@ -101,6 +101,15 @@ class RGBStream(nn.Module):
         shape = count, -1, *maps.shape[1:]
         return by_self.reshape(shape).mean(dim=1), by_skeleton.reshape(shape).mean(dim=1)
 
+    def masks(self, views: Inputs) -> dict[str, Tensor]:
+        """Each attention that it has, over the samples' keyframes in turn."""
+        maps, places = self._maps({k: v.flatten(0, 1) for k, v in views.items()}, False)
+        masks = {
+            "self_attention": self.attention(maps),
+            "skeleton_attention": skeleton_mask(places, _FINER * maps.shape[-1]),
+        }
+        return {name: mask[:, 0] for name, mask in masks.items() if name not in self.without}
+
     def _maps(self, views: Inputs, is_training: bool) -> tuple[Tensor, Tensor]:
         landmarks = views["landmarks"]
         if "pictures" in views:

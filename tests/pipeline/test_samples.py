@@ -159,3 +159,15 @@ def test_labels_of_training_subjects_alone_are_refused():
     sides = sides_of(split_up(grid()))
     with pytest.raises(UsageError, match="nobody in test"):
         split_up([each for each in grid() if sides[each.subject] == "train"])
+
+
+@pytest.mark.parametrize("name", ["P1/WALK.mp4", "p1/walk", "walk.mp4", "Walk"])
+def test_a_video_may_be_named_loosely_if_only_one_fits(name):
+    entries = [stored("p1/walk.MP4"), stored("p1/sit.mp4")]
+    found = matched([Label(name, "x")], entries)
+    assert ([each.recording for each in found.samples], found.unlabelled) == (
+        ["p1/walk.MP4"],
+        ["p1/sit.mp4"],
+    )
+    with pytest.raises(UsageError, match="could be any of"):
+        matched([Label(name, "x")], [*entries, stored("P1/walk.mp4")])
