@@ -65,6 +65,7 @@ def test_one_command_extracts_retrains_and_backfills_and_leaves_no_process():
             assert status.tables["geometry"]["recordings"] == 6
             assert {each["model"].split("-")[0] for each in status.models} == {"bilstm", "scenet3d"}
             assert motionmill.open_store().read("predictions")["video"].nunique() == 6
+            assert 'alt="depth"' in Path("motionmill-store/report.html").read_text()
 
             for name in "abc":
                 Path(f"videos/{name}.mp4").write_bytes(name.encode() * 99)

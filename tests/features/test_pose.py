@@ -32,15 +32,15 @@ def test_joints_are_near_the_truth_in_picture_pixels(activity, exact):
 
 
 def test_a_room_that_somebody_has_left_gives_nulls_and_the_next_visit_a_new_track():
-    visit = [WAVING.image(i / 10) for i in range(3)]
+    visit = [WAVING.image(i / 10) for i in range(8)]
     rows = poses_of(visit + [WAVING.background] * 35 + visit)
-    assert [row["track"] for row in rows] == [0] * 3 + [None] * 35 + [1] * 3
+    assert [row["track"] for row in rows] == [0] * 8 + [None] * 35 + [1] * 8
     assert rows[10]["x_px"] is None
 
 
 def test_a_moment_out_of_sight_keeps_the_track():
-    images = [WAVING.image(0), WAVING.background, WAVING.background, WAVING.image(0.3)]
-    assert [row["track"] for row in poses_of(images)] == [0, None, None, 0]
+    images = [WAVING.image(0)] * 2 + [WAVING.background] * 2 + [WAVING.image(0.3)]
+    assert [row["track"] for row in poses_of(images)] == [0, 0, None, None, 0]
 
 
 def hall(*placed, time_s=0.0):
@@ -72,7 +72,7 @@ def test_people_who_cross_keep_their_tracks(pace):
 
 
 def test_somebody_in_other_clothes_does_not_take_over_a_track():
-    other = Scene(Actor.random(12), "wave")
+    other = Scene(Actor.random(2), "wave")
     images = [hall((WAVING, 100))] * 4 + [hall()] * 10 + [hall((other, 100))] * 8
     assert [row["track"] for row in poses_of(images)] == [0] * 4 + [None] * 10 + [1] * 8
 

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 import motionmill
 from motionmill.cli import app
-from tests.support import COMMAND, QUICK_TRAINING, as_flags, drifting, encode, person_clip
+from tests.support import QUICK_TRAINING, as_flags, drifting, encode, person_clip
 
 
 def invoke(line):
@@ -86,17 +86,39 @@ def test_a_users_script_may_be_called_pipeline():
     assert subprocess.check_output([sys.executable, "pipeline.py"], text=True) == "1\n"
 
 
+EVERY_COMMAND = """
+import numpy as np, motionmill as m
+quick = {"settings": {"train.epochs": 1}}
+first = m.run("videos", "labels.csv", **quick).evaluation.model
+m.compare("labels.csv", models="mafnet,bilstm", seeds=1, **quick)
+m.weights(), m.evaluate(), m.predict("videos", out="out.csv"), m.overlay("videos/0.mp4", "0.mp4")
+m.promote(m.discover().model), m.rollback(), m.export("pose", "pose.csv"), m.status()
+m.forget("0.mp4", yes=True), m.prune(yes=True)
+np.savez("a.npz", np.ones((5, 17, 2)) * 50)
+m.import_skeletons("a.npz", layout="coco-17", fps=5, store="other")
+"""
+
+
 @pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
-def test_a_whole_run_opens_no_network_socket(monkeypatch):
+def test_no_command_opens_a_network_socket(monkeypatch):
     monkeypatch.delenv("CI", raising=False)  # some telemetry keeps quiet under it
     rows = ["video,label,split"]
     for actor, side in enumerate(("train", "train", "test")):
-        person_clip(Path(f"videos/{actor}.mp4"), actor=actor, seconds=0.5)
+        person_clip(Path(f"videos/{actor}.mp4"), actor=actor, seconds=1.2)
         rows.append(f"{actor}.mp4,{actor % 2},{side}")
     Path("labels.csv").write_text("\n".join(rows))
-    strace = ["strace", "-f", "--seccomp-bpf", "-e", "trace=socket,execve", "-o", "calls"]
-    run = [*COMMAND, "run", "videos", "--labels=labels.csv", *as_flags(QUICK_TRAINING)]
-    subprocess.run([*strace, *run], check=True, capture_output=True)
+    apart = ["unshare", "--map-root-user", "--net"]  # then there is no interface but loopback
+    apart *= not subprocess.call([*apart, "true"])
+    strace = [
+        "strace",
+        "-f",
+        "--seccomp-bpf",
+        "-e",
+        "trace=socket,connect,sendto,execve",
+        "-o",
+        "calls",
+    ]
+    subprocess.run([*apart, *strace, sys.executable, "-c", EVERY_COMMAND], check=True)
     calls = Path("calls").read_text()
     assert "pipeline.worker" in calls
-    assert not re.findall(r"socket\(AF_INET.*", calls)
+    assert not re.findall(r".*AF_INET.*", calls)

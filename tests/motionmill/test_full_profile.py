@@ -141,7 +141,7 @@ def test_scenet3d_trains_on_either_profile_and_says_what_it_lacks(profile):
     Path("labels.csv").write_text("\n".join(rows))
     motionmill.extract("videos", settings=networks.full_settings() if profile == "full" else {})
     result = cli("train", "--labels=labels.csv", "--model=scenet3d", "--set=train.epochs=100")
-    assert ("lacks these inputs" in result.stdout) == (profile == "light"), result.stderr
+    assert ("lacks inputs" in result.stdout) == (profile == "light"), result.stderr
     answers = motionmill.predict("videos").merge(pd.read_csv("labels.csv"), on="video")
     # The small Mask R-CNN knows one actor, so with it only the clips trained on are a fair test.
     assert (answers["label_x"] == answers["label_y"]).mean() >= (0.7 if profile == "light" else 0.6)

@@ -51,7 +51,7 @@ def test_the_default_model_is_scored_by_class_by_subject_and_by_roc_and_then_pre
 def test_cross_view_tests_on_the_named_cameras_alone():
     result = motionmill.train("labels.csv", model="stgcn", protocol="cross-view", test="c", **QUICK)
     samples = pd.read_parquet(f"motionmill-store/models/{result.model}/samples.parquet")
-    joined = samples.merge(pd.read_csv("labels.csv"), on="video")
+    joined = samples.drop(columns="camera").merge(pd.read_csv("labels.csv"), on="video")
     assert (joined["split"] == "test").equals(joined["camera"] == "c")
     assert result.accuracy > 0.8
 

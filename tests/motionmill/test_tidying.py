@@ -155,7 +155,7 @@ def test_a_forgotten_subject_leaves_no_trace_and_stays_out(trained, model, monke
 
     names = [path.name for path in (trained / "videos").iterdir()]
     Path("labels.csv").write_text("\n".join(["video,label", *(f"{n},{n[-8:-4]}" for n in names)]))
-    left_out = motionmill.train("labels.csv", settings={"train.epochs": 1}).left_out
+    left_out = motionmill.train("labels.csv", folds=2, settings={"train.epochs": 1}).left_out
     assert left_out == dict.fromkeys(["boris_squat.mp4", "boris_wave.mp4"], "forgotten on request")
 
     shutil.copy(trained / "videos/boris_wave.mp4", "renamed.mp4")

@@ -58,7 +58,8 @@ def test_zones_and_activities_are_found_without_labels_and_can_be_named(room):
     with pytest.raises(motionmill.UsageError, match="no test part"):
         motionmill.evaluate()
 
-    result = cli("discover", "--name", "activity 1 in zone 2=<b>squats & --> more", "--json")
+    name = motionmill.predict(room / "new")["label"][0]
+    result = cli("discover", "--name", f"{name}=<b>squats & --> more", "--json")
     assert json.loads(result.stdout)["model"] != found.model
     rows = motionmill.predict(room / "new", out="new.vtt")
     assert rows["start_s"].tolist() == [0, *rows["end_s"][:-1]]
@@ -77,6 +78,8 @@ def test_a_few_labels_name_what_was_found(room):
     motionmill.discover(labels="few.csv")
     result = motionmill.evaluate(room / "new.csv", videos=room / "new")
     assert result.timeline["interval_f"] > 0.85
+    page = Path(motionmill.report()).read_text()
+    assert (page.count('<b style="left'), page.count("<small>track 0")) == (3, 7)
 
 
 def test_descriptors_tell_apart_what_the_way_through_the_room_cannot(room):
@@ -108,7 +111,9 @@ def test_each_camera_has_its_own_zones(room):
 
 
 def test_intervals_teach_a_model_the_background_and_each_person_gets_a_timeline(room):
-    result = motionmill.train(room / "labels.csv", settings={"train.epochs": 12})
+    result = motionmill.train(
+        room / "labels.csv", settings={"train.epochs": 12, "train.window_s": 2}
+    )
     assert result.timeline["frame_f"] > 0.8
     assert "On whole recordings: interval F" in cli("evaluate").stdout
     assert not motionmill.discover().current

@@ -43,8 +43,8 @@ def test_a_broken_config_file_is_named():
 @pytest.mark.parametrize(
     ("change", "affected"),
     [
-        ({"keyframes.count": 4}, {"keyframes", *ON_KEYFRAMES}),
-        ({"motion.window_px": 9}, {"motion", "keyframes", *ON_KEYFRAMES}),
+        ({"keyframes.count": 4}, {"keyframes", "appearance", *ON_KEYFRAMES}),
+        ({"motion.window_px": 9}, {"motion", "keyframes", "appearance", *ON_KEYFRAMES}),
         ({"pose.exact": True}, set(EXTRACTORS) - {"motion", "keyframes"}),
         ({"profile": "full"}, ON_KEYFRAMES),
         ({"trajectories.duration_s": 2}, {"trajectories", "tdd"}),

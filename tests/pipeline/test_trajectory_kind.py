@@ -86,7 +86,7 @@ def test_clips_too_short_for_a_trajectory_are_explained(labels):
     rows = pd.read_csv(labels).assign(start_s=0, end_s=0.3)
     rows.to_csv("short.csv", index=False)
     with pytest.raises(motionmill.UsageError, match=r"trajectories\.duration_s"):
-        motionmill.train("short.csv", settings=QUICK)
+        motionmill.train("short.csv", settings=QUICK | {"train.background": False})
 
 
 @pytest.mark.parametrize("descriptors", ["", "hog,sift"])

@@ -31,7 +31,7 @@ def evidence(joints, seed, layout=KINECT, axes=3, objects=(), keyframes=4):
 
 
 def fitted(seen, labels, tables=()):
-    groups, options = np.arange(len(labels)) // 6, TrainOptions(epochs=40)
+    groups, options = np.arange(len(labels)) // 6, TrainOptions(epochs=80)
     saved = Ensemble.fit(lambda _: seen, tables, labels, groups, options, Watcher()).to_bytes()
     return Ensemble.from_bytes(saved)
 

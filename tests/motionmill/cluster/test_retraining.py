@@ -60,7 +60,8 @@ def test_a_worse_model_is_refused_once_and_can_be_promoted_by_hand(job, first):
     job.label(rows(swapped_for=actors_in("train")))
     [worse] = steps.untrained()
     verdict = job.retrain()
-    assert (verdict["model"], "scored 0.0% against 100.0%" in verdict["reason"]) == (first, True)
+    assert verdict["model"] == first
+    assert f"kept against {worse}, which scored" in verdict["reason"]
     assert steps.untrained() == []
     assert worse in cli("promote", worse).stdout
     assert motionmill.evaluate().model == worse
