@@ -210,7 +210,8 @@ def discover(
         if labels:
             preparing.check_names(labels, videos, workspace)
         shared: dict[str, Any] = {"store": store, "config": config, "settings": settings}
-        needed = KINDS[discovering.KIND].needs(today.train)
+        pictures = filter(today.can_compute, ["keyframes"])  # for the report to draw zones on
+        needed = [*KINDS[discovering.KIND].needs(today.train), *pictures]
         extraction = extract(videos, only=needed, progress=progress, **shared)
     if videos or labels or not (names or model):
         source = source_of(videos) if videos else None
@@ -519,7 +520,6 @@ def demo(
         )
     shared: dict[str, Any] = {"config": config, "settings": settings, "progress": progress}
     clips = run(root / "videos", labels, store=store, **shared)
-    extract(root / "room/videos", only="keyframes,pose", store=root / "room/store", **shared)
     room = discover(root / "room/videos", room_labels, store=root / "room/store", **shared)
     report(store=root / "room/store")
     return replace(clips, discovery=room)

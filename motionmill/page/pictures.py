@@ -19,7 +19,7 @@ _BLURRED_SIDE_PX = 24
 _FACE_JOINTS = 11
 _BONES = [edge for edge in BLAZEPOSE.edges if min(edge) >= _FACE_JOINTS]
 _TORSO = [11, 12, 24, 23]
-_MOST_PATHS = 300
+_MOST_PATHS = 60
 
 
 class Picture:

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from recognition.discovery.events import Visit
     from recognition.discovery.room import Room, Stay
 
+_FEWEST_STEPS = 5  # a glimpse may be the tracker's slip, and must not become a zone
+
 
 class DiscoveryKind(Kind):
     reads_whole_recordings = True
@@ -58,7 +60,7 @@ class DiscoveryKind(Kind):
                 arrays[len(about)], about[camera] = learned
         watcher.step(len(cameras), len(cameras))
         if not about:
-            raise UsageError("Nobody is in view in these recordings.")
+            raise UsageError("Nobody is in view for a second in these recordings.")
         return pack(flat(arrays), about)
 
     def answers(self, samples: Sequence[Sample], fitted: Fitted) -> list[Answer | None]:
@@ -149,7 +151,7 @@ class DiscoveryKind(Kind):
             track: Path(*map(np.concatenate, zip(*(path for _, path in own), strict=True)))
             for track, own in groupby(pieces, lambda each: each[0])
         }
-        return {track: path for track, path in paths.items() if len(path.times_s)}
+        return {track: path for track, path in paths.items() if len(path.times_s) >= _FEWEST_STEPS}
 
     def _bags(self, recording: Sample, track: int, visits: Sequence["Visit"]) -> list[NDArray[Any]]:
         from recognition.discovery.online import postures

@@ -21,9 +21,10 @@ from recognition.splits import Integers, codes
 from recognition.svm import linear_svm
 from recognition.timelines import BACKGROUND, Span, shared_s
 
-_WORDS = 16  # few, since a zone may have been visited only a handful of times
-_LEAST_SPREAD = 0.1  # of encodings, which have unit length
+_WORDS = 10  # with more, people's own habits look like different activities
+_LEAST_SPREAD = 0.25  # of encodings, which have unit length
 _LEVELS = 3
+_BAG = "local"
 
 
 class Stay(NamedTuple):
@@ -66,16 +67,16 @@ class Room:
     levels: list[Floats]
     options: TrainOptions
     activities: list[Activity] = field(default_factory=list)
-    encoders: dict[str, BagEncoder] = field(default_factory=dict)  # of each zone
+    encoders: dict[str, BagEncoder] = field(default_factory=dict)  # none if nobody ever moved
     # For each zone, a row for each of its activities: a mean encoding, or an SVM's weights.
     matchers: dict[str, Floats] = field(default_factory=dict)
 
     def learn(self, stays: Sequence[Stay], suffix: str) -> None:
+        pieces = (Piece(0, _BAG, stay.bag) for stay in stays if len(stay.bag))
+        self.encoders = fit_encoders(pieces, {_BAG: self._encoder()})
         for zone in sorted({stay.visit.zone for stay in stays}):
             numbers = [number for number, stay in enumerate(stays) if stay.visit.zone == zone]
             own = [stays[number] for number in numbers]
-            pieces = (Piece(0, str(zone), stay.bag) for stay in own)
-            self.encoders |= fit_encoders(pieces, {str(zone): self._encoder()})
             vectors = self._encoded(own)
             groups = self._groups(own, vectors)
             means = np.array([vectors[groups == n].mean(axis=0) for n in range(groups.max() + 1)])
@@ -130,11 +131,11 @@ class Room:
         return (FisherVectors if is_fisher else Codebook)(_WORDS, random_state=self.options.seed)
 
     def _encoded(self, stays: Sequence[Stay]) -> Floats:
-        """Of one zone. The product of two is their Bhattacharyya coefficient, or their cosine."""
-        if (zone := str(stays[0].visit.zone)) not in self.encoders:
+        """The product of two is their Bhattacharyya coefficient, or their cosine."""
+        if not self.encoders:
             return np.ones((len(stays), 1))
-        pieces = (Piece(n, zone, stay.bag) for n, stay in enumerate(stays) if len(stay.bag))
-        return encode(pieces, len(stays), {zone: self.encoders[zone]})
+        pieces = (Piece(n, _BAG, stay.bag) for n, stay in enumerate(stays) if len(stay.bag))
+        return encode(pieces, len(stays), self.encoders)
 
     def _groups(self, stays: Sequence[Stay], vectors: Floats) -> Integers:
         if self.options.variant == "hybrid":
