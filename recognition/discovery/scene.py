@@ -21,8 +21,10 @@ def learn_scene(people: Sequence[Sequence[Path]], zones: int, seed: int) -> list
     spread = _LEAST_SPREAD * float(np.median([path.size for own in people for path in own]))
     places = list(map(_stops, people))
     own = [best_centres(points, _MOST_ZONES, spread, seed) for points in places]
-    zones = zones or len(best_centres(np.vstack(own), _MOST_ZONES, spread, seed))
-    counts = [max(len(each), zones) if len(own) == 1 else len(each) for each in own]
+    # With few people the second stage has too few points to tell, so the first has a say too.
+    usual = int(np.median(list(map(len, own))))
+    zones = zones or max(usual, len(best_centres(np.vstack(own), _MOST_ZONES, spread, seed)))
+    counts = [max(len(each), zones) if zones > sum(map(len, own)) else len(each) for each in own]
     levels = []
     for times in (1, 2, 3):
         pooled = [centres_of(p, times * n, seed) for p, n in zip(places, counts, strict=True)]

@@ -17,6 +17,7 @@ from motionmill.synthetic.skeleton import COCO_JOINTS
 from tests.support import cli
 
 FPS = 5
+READING = {"skeletons.format": "npz", "skeletons.layout": "coco-17", "skeletons.fps": FPS}
 
 
 def joints_of(routine, times_s):
@@ -148,3 +149,8 @@ def test_retraining_discovers_without_labels_and_keeps_the_users_names(room, mon
     assert named.current
     verdict = retrain(2)
     assert (verdict["model"], "lose the names" in verdict["reason"]) == (named.model, True)
+
+
+def test_one_recording_is_enough_and_the_number_of_zones_can_be_given(room):
+    assert len(motionmill.discover(room / "known/0.npz", store="one", settings=READING).zones) == 3
+    assert len(motionmill.discover(store="one", settings={"train.zones": 5}).zones) == 5
