@@ -66,7 +66,7 @@ def main(
             video = Path(folder, "raw.avi")
             write_raw(source, video, (width, height), frames)
             finder = Pose(PoseOptions())
-            poses = [finder.step(frame, {}) for frame in frames_of(video)]
+            poses = [finder.step(frame, {}) for frame in finder.ahead(frames_of(video))]
             unbounded = TrajectoryOptions(max_rows_per_s=0)
             if not totals:  # loads the compiled code, as a worker does once
                 ours(video, poses, unbounded)

@@ -23,12 +23,11 @@ if TYPE_CHECKING:
         report,
         rollback,
         run,
-        status,
         train,
         weights,
     )
     from motionmill.live import LiveTimeline
-    from motionmill.reader import StoreReader, open_store
+    from motionmill.reader import StoreReader, open_store, status
     from motionmill.results import (
         Compared,
         Comparison,

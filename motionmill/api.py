@@ -25,7 +25,6 @@ from motionmill.results import (
     Removal,
     Run,
     Service,
-    Status,
 )
 from motionmill.terminal import progress_bars
 from pipeline import (
@@ -52,7 +51,7 @@ from pipeline.planner import is_experiment, make_plan
 from pipeline.reading import read_table, to_frame
 from pipeline.shard import Outcome, run_plan
 from pipeline.subtitles import write_subtitles
-from pipeline.summary import summarise_run, summarise_store
+from pipeline.summary import summarise_run
 from pipeline.workspace import Location, Overrides, Workspace
 
 if TYPE_CHECKING:
@@ -363,17 +362,6 @@ def export(
     if labels:
         raise UsageError("Labels go only into a .pkl file of `pose`.")
     return write_rows(read_table(workspace.store, workspace.table(table)), out)
-
-
-@as_usage_errors()
-def status(
-    store: Location | None = None,
-    *,
-    config: Location | None = None,
-    settings: Overrides | None = None,
-) -> Status:
-    """What a store holds, and what went wrong."""
-    return Status(**summarise_store(Workspace(store, config, settings)))
 
 
 @as_usage_errors()

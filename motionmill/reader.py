@@ -1,11 +1,13 @@
-"""Reading a store's tables."""
+"""Reading a store. It loads no extractor or model, so that it answers at once."""
 
 from collections.abc import Sequence
 from math import inf
 from typing import TYPE_CHECKING
 
+from motionmill.results import Status
 from pipeline.errors import as_usage_errors
 from pipeline.reading import read_table, to_frame
+from pipeline.summary import summarise_store
 from pipeline.workspace import Location, Overrides, Workspace
 
 if TYPE_CHECKING:
@@ -54,3 +56,14 @@ def open_store(
 ) -> StoreReader:
     """Open the store's own tables or, given an experiment's settings, that experiment's."""
     return StoreReader(Workspace(store, config, settings))
+
+
+@as_usage_errors()
+def status(
+    store: Location | None = None,
+    *,
+    config: Location | None = None,
+    settings: Overrides | None = None,
+) -> Status:
+    """What a store holds, and what went wrong."""
+    return Status(**summarise_store(Workspace(store, config, settings)))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from pipeline.errors import UsageError
+import motionmill
 
 if TYPE_CHECKING:
     from pipeline.model import Model
@@ -64,7 +64,9 @@ class Evaluation:
     ) -> "Evaluation":
         scores = scores or model.folder.read("scores.json")
         if (tested_on := "test" if "test" in scores else "cross_validation") not in scores:
-            raise UsageError(f"{model.name} has no test part. Give labels of other recordings.")
+            raise motionmill.UsageError(
+                f"{model.name} has no test part. Give labels of other recordings."
+            )
         return cls(
             model=model.name,
             current=model.name == model.store.models.current_name(),

@@ -35,12 +35,16 @@ class Plan:
     news: list[Entry] = field(default_factory=list)  # what the catalogue does not know yet
     stranded: list[str] = field(default_factory=list)  # deleted videos that these versions need
 
+    @property
+    def is_experiment(self) -> bool:
+        return is_experiment(self.store, self.settings)
+
     def commit(self, *, remember: bool | None) -> None:
         """Prepare the store. With `remember` None, settings are kept unless it has others."""
         self.store.create()
         self.store.folder.sweep()
         if remember is None:
-            remember = not is_experiment(self.store, self.settings)
+            remember = not self.is_experiment
         for table, recipe in recipes(self.settings).items():
             if remember or table in self.versions:
                 schema = stored_schema(table, self.settings.skeletons.pose_units)

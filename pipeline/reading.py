@@ -2,10 +2,11 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import chain
+from itertools import chain, pairwise
 from math import inf
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _THREADS = 4
-_PARTS_AT_ONCE = 16
+_CLIPS_AT_ONCE = 16
 
 
 def to_frame(rows: pa.Table) -> "pd.DataFrame":
@@ -54,6 +55,8 @@ def read_table(
         schema = pa.schema(map(schema.field, dict.fromkeys(["video", *columns])))
     needed = None if columns is None else list(dict.fromkeys([*schema.names[1:], *times]))
 
+    nothing = table.schema().empty_table()
+    nothing = nothing.select(needed or nothing.column_names)
     names = video_names(store.catalogue.entries())
     named = sorted((name, recording) for recording in names for name in names[recording])
     if videos is not None:
@@ -64,21 +67,31 @@ def read_table(
     parts = table.complete()
     pieces = [(name, part) for name, recording in named for part in parts.get(recording, [])]
 
-    def read_piece(name: str, part: Part) -> list[pa.RecordBatch]:
+    def read_part(part: Part) -> pa.Table:
         if (start_s, end_s) == (0, inf):
-            rows = table.read(part, needed)
-        elif _overlaps(table, part, start_s, end_s):
-            rows = table.read(part, needed).filter(reaches_start & (pc.field(times[0]) < end_s))
-        else:
-            return []
-        rows = rows.add_column(0, "video", pa.repeat(name, len(rows)))
-        return list((rows if columns is None else rows.select(schema.names)).to_batches())
+            return table.read(part, needed)
+        if _overlaps(table, part, start_s, end_s):
+            return table.read(part, needed).filter(reaches_start & (pc.field(times[0]) < end_s))
+        return nothing
+
+    def read_together(chunk: Sequence[tuple[str, Part]]) -> list[pa.RecordBatch]:
+        tables = [read_part(part) for _, part in chunk]
+        owners = np.arange(len(chunk)).repeat(list(map(len, tables)))
+        video = pa.array([name for name, _ in chunk]).take(owners)
+        rows = pa.concat_tables(tables).add_column(0, "video", video)
+        return list(rows.select(schema.names).to_batches())
 
     def batches() -> Iterator[pa.RecordBatch]:
+        # A clip is small. A part of a long recording may not be, so it ends its chunk.
+        ends = (
+            n for n, (_, part) in enumerate(pieces, 1) if not (part.last and n % _CLIPS_AT_ONCE)
+        )
+        chunks = [pieces[a:b] for a, b in pairwise(sorted({0, *ends, len(pieces)}))]
         with ThreadPoolExecutor(_THREADS) as pool:
-            for first in range(0, len(pieces), _PARTS_AT_ONCE):
-                chunk = pieces[first : first + _PARTS_AT_ONCE]
-                yield from chain.from_iterable(pool.map(read_piece, *zip(*chunk, strict=True)))
+            for first in range(0, len(chunks), _THREADS):
+                yield from chain.from_iterable(
+                    pool.map(read_together, chunks[first : first + _THREADS])
+                )
 
     return pa.RecordBatchReader.from_batches(schema, batches())
 

@@ -2,21 +2,23 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from pipeline.planner import Plan, is_experiment
-from pipeline.shard import Outcome
 from pipeline.workspace import Workspace
 from storage.catalogue import Entry, video_names
 from storage.files import digest
 from storage.store import Store
+
+if TYPE_CHECKING:
+    from pipeline.planner import Plan
+    from pipeline.shard import Outcome
 
 
 def failures_among(entries: Iterable[Entry]) -> dict[str, str | None]:
     return {entry.path: entry.reason for entry in entries if entry.has_failed}
 
 
-def summarise_run(plan: Plan, outcome: Outcome) -> dict[str, Any]:
+def summarise_run(plan: "Plan", outcome: "Outcome") -> dict[str, Any]:
     others = sorted(plan.settled + outcome.others, key=lambda entry: entry.path)
     failures = failures_among(others)
     skips = {entry.path: entry.reason for entry in others if entry.status == "skipped"}
@@ -32,7 +34,7 @@ def summarise_run(plan: Plan, outcome: Outcome) -> dict[str, Any]:
         "remarks": {e.path: e.reason for e in outcome.computed if e.reason},
         "stranded": plan.stranded,
         "changes": plan.changes,
-        "experiment": is_experiment(plan.store, plan.settings),
+        "experiment": plan.is_experiment,
     }
 
 

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 Integers = NDArray[np.intp]
 
@@ -18,6 +16,9 @@ def codes(values: ArrayLike) -> Integers:
 
 def linked(first: ArrayLike, second: ArrayLike) -> Integers:
     """A group for each sample, such that samples which share either key share the group."""
+    from scipy.sparse import coo_array  # every command and worker imports this module
+    from scipy.sparse.csgraph import connected_components
+
     left = codes(first)
     right = codes(second) + left.max() + 1
     graph = coo_array((np.ones(len(left)), (left, right)), shape=(right.max() + 1,) * 2)
