@@ -13,7 +13,7 @@ from statistics import median
 from typing import Any
 
 import cv2
-import pyarrow.parquet as pq
+import pandas as pd
 import typer
 from common import cpu_timed, frames_of, report, spread_clips
 from speed_inputs import INPUTS
@@ -135,7 +135,7 @@ def commands(work: Path, store: Path) -> None:
     reader = motionmill.open_store(store)
     for table in ("motion", "pose", "trajectories"):
         ours = wall_s(partial(reader.read, table), 3)
-        bare = wall_s(lambda folder=reader.path(table): pq.read_table(folder).to_pandas(), 3)
+        bare = wall_s(partial(pd.read_parquet, reader.path(table)), 3)
         report(read=table, wall_s=ours, against_pyarrow=ours / bare)
 
 

@@ -43,6 +43,8 @@ class LiveTimeline:
                     del self._seen_s[track]
                     spans += self._recogniser.leave(track)
             if row["track"] is not None:
+                if not set(self._axes) <= row.keys():
+                    raise UsageError(f"The model reads the columns {', '.join(self._axes)}.")
                 joints = np.array([row[axis] for axis in self._axes], np.float32).T
                 if len(joints) != len(self._layout.joints):
                     raise UsageError(

@@ -174,7 +174,8 @@ def show_discovery(result: Discovery) -> None:
         ),
     )
     if unnamed := [each["name"] for each in result.activities if each["label"] == each["name"]]:
-        say(f"To name one: motionmill discover --name {shlex.quote(unnamed[0] + '=LABEL')}")
+        example = shlex.quote(f"{unnamed[0]}=LABEL")
+        say(f"To name one: motionmill discover --name {example}")
     _say_if_unused(result)
 
 
@@ -194,7 +195,7 @@ def show_status(status: Status) -> None:
     say("Models:" if status.models else "Models: none")
     for model in status.models:
         mark, accuracy = "  (current)" * model["current"], _figure(model["accuracy"], ".1%")
-        say(f"  {model['model']}  {model['created']}  accuracy {accuracy}{mark}")
+        say(f"  {model['model']}  {model['created'][:19]}  accuracy {accuracy}{mark}")
     if status.service:
         show_service(Service(**status.service))
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from pipeline import preparing, service
-from pipeline.errors import UsageError, suggestion
+from pipeline.errors import UsageError, some, suggestion
 from pipeline.kinds.discovery import load_rooms
 from pipeline.model import Model, recordings_in
 from pipeline.samples import Sample, WaitingError
@@ -38,16 +38,20 @@ def prepare(store: Store, settings: Settings, source: str | None, labels: Locati
     for each in named:
         wholes[each.recording] = each.whole()._replace(label="")
     samples = [each._replace(split="train") for each in [*wholes.values(), *named]]
+    cameras = {each.camera for each in samples} - {None}
+    if len(cameras) == 1:
+        samples = [each._replace(camera=next(iter(cameras))) for each in samples]
+    elif cameras and (unknown := [each.video for each in samples if not each.camera]):
+        raise UsageError(f"Which camera filmed {some(unknown)}? Name cameras with inputs.pattern.")
     return preparing.register(store, settings, sources, sorted(samples, key=lambda each: each[:3]))
 
 
 def latest(store: Store, name: str | None) -> Model:
-    """The one of that name, or else the one in service, or else the newest."""
+    """The one of that name, or else the newest."""
     found = [each.name for each in store.require().models.finished() if each.name.startswith(KIND)]
     if not (name or found):
         raise UsageError("Nothing has been discovered yet. Run discover first.")
-    if not name and (name := store.models.current_name()) not in found:
-        name = max(found, key=lambda each: Model(store, each).description["created"])
+    name = name or max(found, key=lambda each: Model(store, each).description["created"])
     if (model := Model.find(store, name)).options.model != KIND:
         raise UsageError(f"{model.name} was not discovered.")
     return model

@@ -1,19 +1,21 @@
 """Erases recordings, or all of a subject's, and keeps them from coming back."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from pipeline import preparing
 from pipeline.errors import UsageError, suggestion
-from pipeline.inputs import absolute
-from pipeline.labels import plain
+from pipeline.inputs import absolute, recording_id
+from pipeline.labels import plain, read_labels
 from pipeline.model import Model
+from pipeline.naming import find_files, loose_names
 from pipeline.pruning import leftovers
 from pipeline.removing import Doomed
 from pipeline.settings import Settings
 from pipeline.workspace import REPORT, Location
 from storage.catalogue import Entry, video_names
+from storage.files import access_errors
 from storage.leases import LASTS_S
 from storage.store import Store
 
@@ -52,14 +54,16 @@ class Request:
     def carry_out(self) -> Doomed:
         """The catalogue goes last, so that a request which is cut short can be made again."""
         store, locations = self.store, {entry.location for entry in self.files}
-        names = {name for entry in self.files for name in (entry.path, entry.location)}
+        names = {
+            name for entry in self.files for name in (*loose_names(entry.path), entry.location)
+        }
         names |= {s.video for m in self.models for s in m.samples if s.recording in self.recordings}
         # First: a job reads this after it takes its lease, so one of us sees the other.
         store.forgotten.add(self.recordings, map(plain, names), self.subjects)
         if store.leases.versions():
             raise UsageError(
-                "A job is writing to the store, so nothing was erased. Ask again once it has "
-                f"ended, or {LASTS_S} s after it was killed."
+                "A job is writing to the store, so they are barred but not yet erased. Ask again "
+                f"once it has ended, or {LASTS_S} s after it was killed."
             )
         (doomed := self.doomed()).remove(store)
 
@@ -94,29 +98,33 @@ def request(
         raise UsageError("Name a video, or a subject with --subject.")
     entries, history = store.require().catalogue.entries(), store.catalogue.history()
     models = [Model(store, folder.name) for folder in store.models.begun()]
+    samples = [sample for model in models for sample in model.samples]
     locations = {each for video in videos for each in _locations_of(video, entries)}
+    named = [entry for entry in entries if entry.location in locations]
+    # What those paths held before, unless it is still known under another name.
+    names = {plain(name) for entry in named for name in (entry.path, entry.location)}
     recordings = {entry.recording for entry in history if entry.location in locations}
+    recordings |= {sample.recording for sample in samples if sample.video in names}
+    recordings -= {entry.recording for entry in entries}
 
-    shown = [(sample.subject, sample.recording) for model in models for sample in model.samples]
+    sources = {entry.source for entry in entries}
+    shown = [(who, e) for e in history for who in settings.inputs.subjects_in(e, sources)]
     if labels:
-        lenient = settings.model_copy(update={"labels": type(settings.labels)(skip_unknown=True)})
-        known = {str(entry.recording) for entry in entries}
-        shown += [
-            (s.subject, s.recording)
-            for s in preparing.labelled(store, known, labels, lenient, None).samples
-        ]
-    people = {subject for subject, _ in shown} | {entry.subject for entry in history}
+        rows = read_labels(labels, entries)
+        found = find_files(rows, entries, None, labels, skip_unknown=True)
+        shown += [(row.subject or "", e) for row, e in zip(rows, found, strict=True) if e]
+    people = {who for who, _ in shown} | {sample.subject for sample in samples}
     spellings = {each for subject in subjects for each in _spellings(subject, people, store)}
-    recordings |= {recording for subject, recording in shown if subject in spellings}
-    recordings |= {entry.recording for entry in history if entry.subject in spellings}
+    named += [entry for who, entry in shown if who in spellings]
+    recordings |= {sample.recording for sample in samples if sample.subject in spellings}
+    recordings |= {entry.recording for entry in named}
+    locations |= {entry.location for entry in named}
+    for entry in entries:
+        if entry.location in locations and not entry.recording and entry.status != "skipped":
+            with suppress(*access_errors()):  # not hashed yet, so nothing would keep it out
+                recordings.add(recording_id(entry))
     recordings -= {None}
-    files = [
-        entry
-        for entry in entries
-        if entry.recording in recordings
-        or entry.location in locations
-        or entry.subject in spellings
-    ]
+    files = [e for e in entries if e.recording in recordings or e.location in locations]
     return Request(store, set(map(str, recordings)), files, spellings, models)
 
 

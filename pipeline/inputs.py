@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from io import BufferedReader
@@ -48,6 +49,13 @@ class InputOptions(Options):
         """`subject` and `camera`, as far as the pattern finds them in `path`."""
         match = _compiled(self.pattern).fullmatch(path)
         return match.groupdict() if match else {}
+
+    def subjects_in(self, entry: Entry, sources: Iterable[str]) -> set[str]:
+        """Also by its path under other folders, since it may have been read by itself."""
+        folders = (f"{source.rstrip('/')}/" for source in sources)
+        paths = (entry.location.removeprefix(f) for f in folders if entry.location.startswith(f))
+        found = {entry.subject, *(self.fields_of(path).get("subject") for path in paths)}
+        return set(filter(None, found))
 
 
 @cache

@@ -33,8 +33,7 @@ def find_files(
         """Files that no label names exactly: in any case, and without folder or extension."""
         found: dict[str, list[Entry]] = defaultdict(list)
         for path in by_path.keys() - {label.video for label in labels}:
-            names = {path.casefold(), path.casefold().rpartition("/")[2]}
-            for name in names | {name.rpartition(".")[0] for name in names}:
+            for name in loose_names(path):
                 found[name] += [each for each in by_path[path] if each.status != "skipped"]
         return found
 
@@ -63,11 +62,16 @@ def find_files(
     return files
 
 
+def loose_names(path: str) -> set[str]:
+    names = {path.casefold(), path.casefold().rpartition("/")[2]}
+    return names | {name.rpartition(".")[0] for name in names}
+
+
 def _the_one(video: str, namesakes: Sequence[Entry]) -> Entry | None:
     there = [entry for entry in namesakes if entry.present or entry.recording]
     if len({entry.recording or entry.location for entry in there}) > 1:
         raise UsageError(
             f"{video!r} could be any of {some([entry.location for entry in there])}. "
-            "Give more of its path, or name the folder with --videos."
+            "Give more of its path in the labels, or for training name the folder with --videos."
         )
     return max(namesakes, key=lambda entry: (entry.present, bool(entry.recording)), default=None)

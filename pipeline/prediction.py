@@ -1,6 +1,7 @@
 """Labels recordings with a trained model: a timeline for each person."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -66,10 +67,12 @@ def store_predictions(model: Model, inputs: InputOptions, progress: Progress = u
     table.declare({"model": model.name}, schema)
     entries = model.store.catalogue.entries()
     due = (recordings_in(model.sources) & video_names(entries).keys()) - table.complete().keys()
-    files = [entry for entry in entries if entry.recording in due]
-    for recording, rows in _predictions(model, files, inputs, progress):
-        marked = [row | {"recording": recording, "model": model.name} for row in rows]
-        table.write(Part(recording, 0, last=True), pa.Table.from_pylist(marked, schema), {})
+    with model.store.leases.holding([table.version]) if due else nullcontext():
+        due -= model.store.forgotten.read().recordings
+        files = [entry for entry in entries if entry.recording in due]
+        for recording, rows in _predictions(model, files, inputs, progress):
+            marked = [row | {"recording": recording, "model": model.name} for row in rows]
+            table.write(Part(recording, 0, last=True), pa.Table.from_pylist(marked, schema), {})
     return len(due)
 
 

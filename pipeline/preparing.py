@@ -8,6 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from features.registry import with_upstream
+from pipeline.errors import UsageError
 from pipeline.inputs import Listing, list_videos
 from pipeline.kinds import KINDS
 from pipeline.labels import Label, read_labels
@@ -121,11 +122,22 @@ def prepare(
     sources = sources_for(store, settings, files, wait_for_all=bool(watched))
     matched = labelled(store, recordings_in(sources), labels_file, settings, source, watched)
     samples = split(matched, settings.train, store.sides, needs_val=bool(watched))
+    if KINDS[settings.train.model].reads_whole_recordings:
+        _require_undivided(samples, settings.train.model)
     return register(store, settings, sources, samples), matched
 
 
+def _require_undivided(samples: Sequence[Sample], kind: str) -> None:
+    sides: dict[str, str | None] = {}
+    for sample in samples:
+        if sides.setdefault(sample.recording, sample.split) != sample.split:
+            raise UsageError(
+                f"{kind} learns from whole recordings, but the split divides {sample.video!r}."
+            )
+
+
 def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
 
 
 def register(

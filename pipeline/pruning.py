@@ -32,6 +32,8 @@ def stale(store: Store, unwanted_models: Collection[str]) -> Doomed:
     files_of: dict[str | None, list[Entry]] = {}
     for entry in entries:
         files_of.setdefault(entry.recording, []).append(entry)
+    # A file that has only been touched has no id until it is hashed again.
+    all_are_hashed = all(each.status in ("done", "skipped") for each in files_of.get(None, []))
     has_video = cache(lambda recording: _is_there(files_of.get(recording, [])))
 
     for table, recordings in listed.items():
@@ -41,7 +43,7 @@ def stale(store: Store, unwanted_models: Collection[str]) -> Doomed:
         current = store.table(table.name, own.get(table.name, table.version))
         redone = current.complete() if current.version != table.version else {}
         for recording, files in recordings.items():
-            if recording not in named:
+            if recording not in named and all_are_hashed:
                 doomed.add(what, "rows of files that were replaced", files)
             elif table.version not in wanted and (
                 table.name == PREDICTIONS or recording in redone or has_video(recording)

@@ -31,11 +31,12 @@ def promote(model: Model, reason: str = "promoted by hand") -> Record:
 
 def roll_back(store: Store) -> Record:
     def change(before: Record | None) -> Record:
-        if not (before and before["earlier"]):
+        kept = [n for n in (before or {}).get("earlier", []) if store.models[n].is_finished()]
+        if not (before and kept):
             raise UsageError("No earlier model was in service.")
-        *earlier, name = before["earlier"]
+        *earlier, name = kept
         record = _after(before, name, "hand", f"rolled back from {before['model']}")
-        return record | {"model": store.models.find(name).name, "earlier": earlier}
+        return record | {"earlier": earlier}
 
     return dict(store.require().models.service.update(change))
 

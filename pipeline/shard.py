@@ -176,12 +176,14 @@ def _identified(shard: Shard, ledger: _Ledger, progress: Progress) -> Iterator[E
             return error
 
     def admitted(entry: Entry) -> Entry:
-        if entry.recording in gone.recordings or gone.has_subject(entry.subject):
+        subjects = shard.settings.inputs.subjects_in(entry, sources)
+        if entry.recording in gone.recordings or any(map(gone.has_subject, subjects)):
             unknown_again = entry._replace(recording=None)
             return ledger.close_entry(unknown_again, "skipped", FORGOTTEN)
         return entry
 
     gone = shard.store.forgotten.read()
+    sources = {each.source for each in shard.store.catalogue.entries()} if gone.subjects else set()
     yield from (admitted(entry) for entry in shard.entries if entry.recording)
     unknown = [entry for entry in shard.entries if not entry.recording]
     pool = ThreadPoolExecutor(shard.settings.run.workers or cores())

@@ -118,7 +118,8 @@ def _on_stored_sides(matched: Matched, sides: Sides) -> list[Sample]:
                 f"The store keeps each subject's side of the split, and these labels have nobody "
                 f"in {side}. Label more subjects, give a split column, or use --folds."
             )
-    return [sample for sample in samples if sample.split == side_of[sample.recording]]
+    # They stay known, or their time would be learned as background.
+    return [s if s.split == side_of[s.recording] else s._replace(split="unused") for s in samples]
 
 
 def _check_given_split(samples: Sequence[Sample], options: TrainOptions) -> None:

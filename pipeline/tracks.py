@@ -122,8 +122,6 @@ def in_view(
     for sample, span_s in zip(together, spans_s, strict=True):
         pieces = [t.between(*span_s) for n, t in tracks.items() if sample.track in (None, n)]
         found.append([each for each in pieces if len(each.times_s)])
-        if not found[-1]:
-            _check_start(sample, source.end_s(source.parts[sample.recording][-1]))
     return found
 
 
@@ -136,12 +134,16 @@ def by_recording(
         return list(chain.from_iterable(pool.map(convert, together)))
 
 
-def _check_start(sample: Sample, video_end_s: float) -> None:
-    if sample.start_s >= video_end_s:
-        raise UsageError(
-            f"A label of {sample.video!r} starts at {sample.start_s:g} s, but the video ends at "
-            f"{video_end_s:g} s."
-        )
+def check_times(source: Source, samples: Sequence[Sample]) -> None:
+    """An end may be rounded up, but frames or milliseconds must not pass for seconds."""
+    for sample in samples:
+        if sample.is_interval and (parts := source.parts.get(sample.recording)):
+            video_s = source.end_s(parts[-1])
+            if sample.start_s >= video_s or 1.1 * video_s + 1 < sample.end_s < np.inf:
+                raise UsageError(
+                    f"A label of {sample.video!r} runs from {sample.start_s:g} to "
+                    f"{sample.end_s:g} s, but the video ends at {video_s:g} s."
+                )
 
 
 def _values(rows: pa.Table, keep: NDArray[np.bool_]) -> Floats:

@@ -15,7 +15,7 @@ from pipeline.model import Model
 from pipeline.progress import Progress, unwatched
 from pipeline.samples import Matched, Sample
 from pipeline.scoring import Tested, pooled, scored, untrimmed
-from pipeline.tracks import PEOPLE_TABLE, map_tracks
+from pipeline.tracks import PEOPLE_TABLE, check_times, map_tracks
 from pipeline.windows import Lengths, lengths_of, with_windows
 from recognition.timelines import Span
 from recognition.watcher import DivergedError, Watcher
@@ -29,7 +29,7 @@ def select(model: Model, progress: Progress = unwatched) -> None:
     if not model.folder.has("lengths.json"):
         progress("Selecting features", 0, 1)
         people = model.sources[PEOPLE_TABLE]
-        map_tracks(len, people, [each for each in model.samples if each.start_s])  # checks times
+        check_times(people, model.samples)
         samples = model.with_actors(model.side("train"))
         if (selection := model.kind.select(samples)) is not None:
             model.folder.write("features.parquet", selection)
@@ -102,6 +102,7 @@ def score_unseen(model: Model, matched: Matched) -> dict[str, Any]:
         matched.left_out[sample.video] = "it or its subject went into making the model"
     if not unseen:
         raise UsageError("No labelled video is both extracted and new to the model.")
+    check_times(model.sources[PEOPLE_TABLE], unseen)
     others = [*seen, *model.side("train"), *model.side("val")]
     tested = _as_tested(unseen, _test(model, unseen, others, model.fitted))
     return {

@@ -49,6 +49,7 @@ def with_windows(
         own, others = list(group), [each for each in held_out if each.recording == recording]
         if not all(sample.is_interval for sample in own):
             continue
+        tracks = {sample.track for sample in own}
         starts_s, ends_s = np.array([sample[1:3] for sample in own]).T
         for track in read_tracks(people.table, people.parts_of([own[0].whole()])).values():
             for start_s in _starts_s(track, window_s, window_s / 4).tolist():
@@ -56,7 +57,8 @@ def with_windows(
                 now = [own[n] for n in np.flatnonzero((starts_s <= middle_s) & (middle_s < ends_s))]
                 # What a bystander does during somebody else's label is not known.
                 meant = [sample for sample in now if sample.track == track.number]
-                if meant or (options.background and not now):
+                is_theirs = not others or track.number in tracks
+                if meant or (options.background and is_theirs and not now):
                     window = (meant or [own[0]._replace(label=BACKGROUND)])[0]._replace(
                         start_s=start_s, end_s=start_s + window_s, track=track.number
                     )

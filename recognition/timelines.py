@@ -69,7 +69,7 @@ def score_timelines(pairs: Sequence[Pair]) -> dict[str, Any]:
     names = next(iter(by_class.values()), ())
     means = {name: float(np.mean([own[name] for own in by_class.values()])) for name in names}
     accuracy = right_s / true_s if true_s else 0
-    return {"recordings": len(pairs), "frame_accuracy": accuracy, **means, "by_class": by_class}
+    return {"frame_accuracy": accuracy, **means, "by_class": by_class}
 
 
 def _length_s(spans: Sequence[Span]) -> float:

@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import cv2
@@ -71,11 +72,11 @@ class Picture:
         """Below somebody's feet."""
         for pose in self._poses:
             if pose["track"] == track:
-                joints, size = self._joints(pose), 0.4 * self._line_px
+                joints, size = self._joints(pose), 7 * self._line_px
                 x, y = joints[:, 0].min().clip(0), min(joints[:, 1].max(), len(self.image)) - 4
                 for shift, colour in ((1, (0, 0, 0)), (0, _colour_of(track))):
                     place = int(x) + shift, int(y) + shift
-                    cv2.putText(self.image, text, place, cv2.FONT_HERSHEY_SIMPLEX, size, colour)
+                    cv2.putText(self.image, text, place, colour, _font(), size)
 
     def as_url(self, side_px: int = 360) -> str:
         small = _coarse(self.image, side_px)[..., ::-1]
@@ -113,6 +114,11 @@ class Picture:
         cv2.polylines(
             self.image, [points.round().astype(np.int32)], False, colour, width_px, cv2.LINE_AA
         )
+
+
+@cache
+def _font() -> Any:
+    return cv2.FontFace("sans")
 
 
 def _coarse(image: Any, side_px: int) -> Any:

@@ -84,6 +84,8 @@ class DiscoveryKind(Kind):
         from recognition.discovery.online import Recogniser
 
         def timeline(recording: Sample) -> list[Span]:
+            if (recording.camera or "") not in rooms and not self._paths(recording):
+                return []
             room = room_for(rooms, recording.camera, recording.video)
             recogniser = Recogniser(room, partial(self._bags, recording))
             spans = [s for each in self._pieces(recording) for s in recogniser.push(*each)]

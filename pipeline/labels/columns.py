@@ -14,6 +14,7 @@ _NAMES = {
     "split": "split|subset|partition",
     "start_s": f"(start|begin|onset|from){_TIME}",
     "end_s": f"(end|stop|finish|to){_TIME}",
+    "duration_s": "duration(in)?(s|secs?|seconds)?",
     "track": f"track{_TEXT}",
     "camera": f"(camera|cam|view){_TEXT}",
 }

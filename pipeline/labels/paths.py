@@ -41,14 +41,15 @@ def from_folders(root: str, videos: Sequence[Entry]) -> list[Row]:
     for name, entry in _named(videos):
         if entry.location.startswith(prefix):
             *folders, _ = plain(entry.location.removeprefix(prefix)).split("/")
-            side = {"split": folders.pop(0)} if folders and folders[0].lower() in SPLITS else {}
+            has_side = len(folders) > 1 and folders[0].lower() in SPLITS
+            side = {"split": folders.pop(0)} if has_side else {}
             if len(folders) > 1:
                 raise UsageError(
                     f"which folder of {entry.path!r} is its class? Give a pattern in place of the "
                     "folder, such as '{subject}/{label}/*'."
                 )
             rows += [Row(entry.path, {"video": name, "label": each, **side}) for each in folders]
-    if not rows:
+    if all(row.cells["label"].lower() in SPLITS for row in rows):
         raise UsageError("it is a folder, but none of the videos lies in a class's folder in it.")
     return rows
 

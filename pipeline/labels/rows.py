@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from pipeline.errors import UsageError
+from recognition.timelines import BACKGROUND
 
 SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 SPLITS |= dict.fromkeys(("val", "valid", "validation"), "val")
@@ -60,7 +61,8 @@ def _label(row: Row, ends_in_seconds: bool) -> Label:
         raise ValueError("a cell runs over several lines. Is a quote left open?")
     if re.search(r"[\x00-\x08\x0e-\x1f]", label + subject):
         raise ValueError(f"{label!r} or {subject!r} holds a control character.")
-    if {"start_s", "end_s"} <= row.cells.keys() and bool(start) != bool(end):
+    duration = row.cells.get("duration_s", "") if start and "end_s" not in row.cells else ""
+    if bool(start) != bool(end or duration):
         raise ValueError("give both start_s and end_s, or neither.")
     if split and split.lower() not in SPLITS:
         raise ValueError(f"split is {split!r}, not train, val or test.")
@@ -68,11 +70,13 @@ def _label(row: Row, ends_in_seconds: bool) -> Label:
         raise ValueError(f"track is {track!r}, not a whole number.")
     start_s = _seconds(start, "start_s", ends_in_seconds)
     end_s = _seconds(end, "end_s", ends_in_seconds)
+    if duration:
+        end_s = round((start_s or 0) + (_seconds(duration, "duration_s", ends_in_seconds) or 0), 6)
     if end_s is not None and end_s <= (start_s or 0):
         raise ValueError(f"end_s ({end}) is not after start_s ({start or 0}).")
     return Label(
         video.replace("\\", "/").removeprefix("./"),
-        " ".join(label.split()),
+        BACKGROUND if start and label.casefold() == BACKGROUND else " ".join(label.split()),
         " ".join(subject.split()) or None,
         SPLITS.get(split.lower()),
         start_s,

@@ -18,7 +18,7 @@ from pipeline.spreadsheet import undefused
 MOST_BYTES = 100_000_000
 
 _HEADER_WITHIN_ROWS = 30
-_DELIMITERS = ",;\t|"
+_DELIMITERS = "\t;|,"  # a comma last, since it is the likeliest to be part of a name
 _LISTED = re.compile(r"(?P<video>[^,;|]+\.\w+)\s+(?P<label>\d+)")  # as MMAction2 has it
 _WORKBOOK, _OLD_WORKBOOK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
@@ -35,7 +35,8 @@ def read_rows(data: bytes) -> list[Row]:
     lines = io.StringIO(text, newline="").readlines()
     for number, line in enumerate(lines[:_HEADER_WITHIN_ROWS]):
         if is_header(re.split(f"[{_DELIMITERS}]", line)):
-            delimiter = csv.Sniffer().sniff(line, _DELIMITERS).delimiter
+            (sniffer := csv.Sniffer()).preferred = list(_DELIMITERS)
+            delimiter = sniffer.sniff(line, _DELIMITERS).delimiter
             reader = csv.reader(lines[number:], delimiter=delimiter, skipinitialspace=True)
             return list(_under_header((number + reader.line_num, cells) for cells in reader))
     return list(_of_video_list(lines))

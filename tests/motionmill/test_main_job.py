@@ -96,7 +96,7 @@ def test_an_experiment_does_not_replace_the_current_model(project, report):
 
 def test_an_interval_past_the_end_is_an_error_in_the_labels(project, report):
     pd.read_csv(project / "labels.csv").assign(start_s=40, end_s=90).to_csv("frames.csv")
-    with pytest.raises(motionmill.UsageError, match="starts at 40 s, but the video ends at 2 s"):
+    with pytest.raises(motionmill.UsageError, match="from 40 to 90 s, but the video ends at 2 s"):
         motionmill.train("frames.csv")
 
 

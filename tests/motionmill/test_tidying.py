@@ -12,6 +12,8 @@ import pytest
 import motionmill
 from motionmill.cluster import steps
 from motionmill.cluster.choice import Choice
+from pipeline.planner import make_plan
+from pipeline.workspace import Workspace
 from storage.store import Store
 from tests.support import cli, drifting, encode, person_clip, snapshot
 
@@ -173,3 +175,32 @@ def test_forgetting_a_video_takes_its_copies_and_what_it_replaced(two_versions):
     result = motionmill.forget("videos/a.mp4", yes=True)
     assert (result.videos, result.files, len(parts())) == (["a.mp4", "copy.mp4"], 3, 2)
     assert Path("videos/a.mp4").exists()
+
+
+def test_a_subject_is_known_by_pattern_and_labels_however_their_files_were_read():
+    for seed, name in enumerate(["ann/a", "ann/b", "bo/a", "bo/b"]):
+        encode(Path(f"videos/{name}.mp4"), drifting(3, seed))
+    Path("videos/ann/b.mp4").rename("b.mp4")
+    extract(settings={"inputs.pattern": "{subject}/*"})
+    motionmill.extract(Path("b.mp4").rename("videos/ann/b.mp4"), only="motion")
+    assert motionmill.forget(subjects="ann", yes=True).files == 2
+    Path("labels.csv").write_text("video,label,subject\nbo/b.mp4,x,ann")
+    assert motionmill.forget(subjects="ann", labels="labels.csv", yes=True).videos == ["bo/b.mp4"]
+    assert motionmill.extract(encode(Path("videos/ann/c.mp4"), drifting(3, 9))).skipped == 1
+
+
+def test_forgetting_a_name_spares_the_deleted_video_that_had_it_before(two_versions):
+    Path("videos/a.mp4").unlink()
+    extract()
+    encode(Path("videos/a.mp4"), drifting(3, 9))
+    extract()
+    assert motionmill.forget("a.mp4", yes=True).files == 1
+
+
+def test_a_file_that_has_yet_to_be_hashed_is_not_pruned_but_can_be_forgotten(two_versions):
+    os.utime("videos/a.mp4", (0, 0))
+    workspace = Workspace()
+    make_plan(workspace.store, "videos", workspace.settings).commit(remember=None)
+    assert motionmill.prune(yes=True).files == 2  # the old version's
+    motionmill.forget("a.mp4", yes=True)
+    assert (len(parts()), extract().skipped) == (1, 1)

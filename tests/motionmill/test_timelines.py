@@ -154,3 +154,12 @@ def test_retraining_discovers_without_labels_and_keeps_the_users_names(room, mon
 def test_one_recording_is_enough_and_the_number_of_zones_can_be_given(room):
     assert len(motionmill.discover(room / "known/0.npz", store="one", settings=READING).zones) == 3
     assert len(motionmill.discover(store="one", settings={"train.zones": 5}).zones) == 5
+
+
+def test_labels_that_would_mislead_discovery_are_refused_or_completed(room):
+    labels = pd.read_csv(room / "labels.csv").drop(columns="subject")
+    labels.assign(split=np.where(labels["start_s"] < 50, "train", "test")).to_csv("l.csv")
+    with pytest.raises(motionmill.UsageError, match="the split divides"):
+        motionmill.train("l.csv", model="discovery")
+    labels[:9].assign(camera="hall").to_csv("l.csv")
+    assert [zone["camera"] for zone in motionmill.discover(labels="l.csv").zones] == ["hall"] * 3

@@ -16,7 +16,7 @@ from pipeline.labels.rows import as_labels
 from pipeline.labels.sheets import MOST_BYTES, read_rows
 from storage.catalogue import Entry
 
-CLEAN = "video,label,subject,start_s\np1/é.mp4,sit down,001,1.5\nb.mp4,NA,01,62\n"
+CLEAN = "video,label,subject,end_s,start_s\np1/é.mp4,sit down,001,70,1.5\nb.mp4,NA,01,70,62\n"
 
 
 def read(text, encoding="utf-8"):
@@ -26,8 +26,8 @@ def read(text, encoding="utf-8"):
 
 def test_ids_and_labels_stay_text():
     assert read(CLEAN) == [
-        ("p1/é.mp4", "sit down", "001", None, 1.5, None, None, None),
-        ("b.mp4", "NA", "01", None, 62, None, None, None),
+        ("p1/é.mp4", "sit down", "001", None, 1.5, 70, None, None),
+        ("b.mp4", "NA", "01", None, 62, 70, None, None),
     ]
 
 
@@ -41,18 +41,24 @@ def test_ids_and_labels_stay_text():
         CLEAN.replace(",", " , "),
         "sep=,\nWard 3 labels\n\n" + CLEAN,
         CLEAN.replace("\n", ",,\n,,,,\n"),
-        CLEAN.replace("video,label,subject,start_s", '"Video", "LABEL",Subject,Start (s)'),
+        CLEAN.replace(
+            "video,label,subject,end_s,start_s", '"Video", "LABEL",Subject,END,Start (s)'
+        ),
         CLEAN.replace("start_s", "start_s,notes,gender,other_end").replace(
             "62", '62,"slow,\nshaky"'
         ),
         CLEAN.replace("p1/", ".\\p1\\").replace("é", "e\u0301").replace("sit ", "sit\u00a0"),
         CLEAN.replace("62", "0:01:02").replace("1.5", "1.5 s"),
         CLEAN.replace(
-            "video,label,subject,start_s", "File name,Activity,Patient ID,Start time (s)"
+            "video,label,subject,end_s,start_s", "File name,Activity,Patient ID,Stop,Start time (s)"
         ),
-        CLEAN.replace("video,label,subject,start_s", "video_path,class,participantID,begin"),
+        CLEAN.replace(
+            "video,label,subject,end_s,start_s", "video_path,class,participantID,to,begin"
+        ),
         CLEAN.replace("62", "01:02").replace("1.5", "00:01.5"),
-        CLEAN + "# checked twice\nvideo,label,subject,start_s",
+        CLEAN.replace("end_s", "duration").replace("70,1.5", "68.5,1.5").replace("70,", "8,"),
+        CLEAN.replace(",", ";").replace("start_s", "start_s;notes, if any"),
+        CLEAN + "# checked twice\nvideo,label,subject,end_s,start_s",
     ],
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(text):
@@ -66,8 +72,8 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(text):
         ("name,kind\na.mp4,x", "needs a header"),
         ("file,class,action\na.mp4,x,y", "'class' and 'action', could be the label"),
         ("a.mp4 1\nb.mp4 1 3", "line 2: a video list"),
-        ("video,label,start_s\na,x,1:30", "two ways"),
-        ("video,label,start_s\na,x,-0:01.5", "not a time"),
+        ("video,label,end_s,start_s\na,x,9,1:30", "two ways"),
+        ("video,label,end_s,start_s\na,x,9,-0:01.5", "not a time"),
         ("video,label\n", "no rows"),
         ("video,label,label\na,x,y", "two columns"),
         ("video,label\na.mp4,\n", "line 2: the label is blank"),
@@ -82,11 +88,12 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(text):
         ("video,label,subjcet\na,x,1", "meant as 'subject'"),
         ("video,label,split\na,x,dev", "not train, val or test"),
         ("video,label,start_s,end_s\na,x,5,2", "not after"),
-        ("video,label,start_s\na,x,nan", "not a time"),
-        ("video;label;start_s\na;x;1,250", "two ways"),
+        ("video,label,end_s,start_s\na,x,9,nan", "not a time"),
+        ("video;label;end_s;start_s\na;x;9;1,250", "two ways"),
         ("video,label,start_s,end_s\na,x,,5", "both start_s and end_s"),
         ("video,label\na,walk\nb,walk.", "'walk' on line 2 but 'walk.'"),
         ("video,label\na,walk\x00", "control character"),
+        ("video,label,start\na,x,1", "both start_s and end_s"),
         ("video,label,track\na,x,1.5", "whole number"),
     ],
 )
@@ -97,7 +104,7 @@ def test_what_is_wrong_or_ambiguous_is_named(text, message):
 
 @pytest.mark.parametrize("time", ["1,250.5", "1.250,5", "1\u00a0250,5", "20:50.5"])
 def test_thousands_and_minutes_are_read_where_they_are_clear(time):
-    assert read(f"n;video;label;start_s\n#1;a;x;{time}")[0][4] == 1250.5
+    assert read(f"n;video;label;end;start_s\n#1;a;x;9999;{time}")[0][4] == 1250.5
 
 
 def workbook(*sheets):
@@ -124,13 +131,16 @@ words = st.text("abé019,;\"' ü€", min_size=1).map(lambda text: " ".join(f"x{
     st.sampled_from(["\n", "\r\n"]),
     st.sampled_from(["{s}.{t}", "{s},{t}", "{m:02}:{r:02}.{t}"]),
     st.lists(st.sampled_from([[], ["Ward 3, March"], ["", ""]]), max_size=3),
-    st.permutations(range(3)),
+    st.permutations(range(4)),
 )
 def test_however_rows_are_saved_they_come_back(rows, form, encoding, end, clock, above, order):
     def written(tenths):
         return clock.format(s=tenths // 10, t=tenths % 10, m=tenths // 600, r=tenths // 10 % 60)
 
-    table = [["Video", "LABEL ", "start_s"], *([v, f" {a}", written(t)] for v, a, t in rows)]
+    table = [
+        ["Video", "LABEL ", "start_s", "end"],
+        *([v, f" {a}", written(t), 1000] for v, a, t in rows),
+    ]
     table = above + [[row[n] for n in order] for row in table] + [[]]
     if form == "xlsx":
         data = workbook(table)
@@ -150,7 +160,10 @@ def test_any_bytes_give_labels_or_a_message(tail, head):
 
 def test_a_workbooks_numbers_and_times_read_as_they_show():
     starts = [time(0, 1, 2, 500_000), timedelta(hours=25), 1.5]
-    rows = [["video", "label", "subject", "start"], *(["a.mp4", 3, 7.0, each] for each in starts)]
+    rows = [
+        ["video", "label", "subject", "start", "end"],
+        *(["a.mp4", 3, 7.0, each, 1e6] for each in starts),
+    ]
     assert [each[1:5] for each in parsed(workbook([["notes"]], rows))] == [
         ("3", "7", None, seconds) for seconds in (62.5, 90_000, 1.5)
     ]
@@ -184,6 +197,10 @@ def from_paths(labels, *paths):
 def test_folders_name_classes_and_sides():
     assert from_paths("videos", "walk/a.mp4", "b.mp4") == [("walk/a.mp4", "walk", None, None)]
     assert from_paths("videos", "Test/walk/a.mp4") == [("Test/walk/a.mp4", "walk", None, "test")]
+    assert [each[1] for each in from_paths("videos", "rest/a.mp4", "training/b.mp4")] == [
+        "rest",
+        "training",
+    ]
     with pytest.raises(UsageError, match="Give a pattern"):
         from_paths("videos", "ann/walk/a.mp4")
     with pytest.raises(UsageError, match=r"'Walk' on Walk/a\.mp4 but 'walk'"):

@@ -151,7 +151,7 @@ def test_a_new_recording_of_people_on_two_sides_is_only_trained_on():
     together = [Label("both", "x", by_side[s], track=n) for n, s in enumerate(("test", "train"))]
     found = matched(grid() + together)
     samples = split(found, TrainOptions(), Store("store").sides)
-    assert [each.split for each in samples if each.video == "both"] == ["train"]
+    assert {each.split for each in samples if each.video == "both"} == {"train", "unused"}
     assert "who is in test" in found.left_out["both"]
 
 
