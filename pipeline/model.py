@@ -19,6 +19,8 @@ from pipeline.windows import Lengths
 from recognition.options import TrainOptions
 from storage.store import Store
 
+SWEEPER = "sweeper.safetensors"
+
 
 class Model:
     """Reads the very table versions that it was trained on, and never others."""
@@ -70,7 +72,10 @@ class Model:
 
     @cached_property
     def fitted(self) -> Fitted:
-        return Fitted(self.selection, self.folder.read("weights.safetensors"), self.lengths)
+        sweeper = self.folder.read(SWEEPER) if self.folder.has(SWEEPER) else None
+        return Fitted(
+            self.selection, self.folder.read("weights.safetensors"), self.lengths, sweeper
+        )
 
     @property
     def is_unlabelled(self) -> bool:

@@ -11,12 +11,12 @@ import pyarrow as pa
 from features.weights import stage, weights_folder
 from pipeline.errors import UsageError
 from pipeline.kinds.contract import Answer, Fitted
-from pipeline.model import Model
+from pipeline.model import SWEEPER, Model
 from pipeline.progress import Progress, unwatched
 from pipeline.samples import Matched, Sample
 from pipeline.scoring import Tested, pooled, scored, untrimmed
 from pipeline.tracks import PEOPLE_TABLE, check_times, map_tracks
-from pipeline.windows import Lengths, lengths_of, with_windows
+from pipeline.windows import LabelledTrack, Lengths, labelled_tracks, lengths_of, with_windows
 from recognition.timelines import Span
 from recognition.watcher import DivergedError, Watcher
 from storage.models import ModelFolder
@@ -41,9 +41,11 @@ def train(model: Model, checkpoint_s: float, progress: Progress = unwatched) -> 
     if not model.folder.has("weights.safetensors"):
         watcher = _Checkpoints(progress, model.folder, checkpoint_s)
         sides = model.side("train"), model.side("val")
-        weights = _fit(model, *sides, model.selection, model.lengths, watcher)
+        fitted = _fit(model, *sides, model.selection, model.lengths, watcher)
         watcher.save_curve()
-        model.folder.write("weights.safetensors", weights)
+        if fitted.sweeper:
+            model.folder.write(SWEEPER, fitted.sweeper)
+        model.folder.write("weights.safetensors", fitted.weights)
         model.folder.remove(_CHECKPOINT)
 
 
@@ -117,21 +119,24 @@ def _fit(
     validation: Sequence[Sample],
     selection: pa.Table | None,
     lengths: Lengths,
-    watcher: Watcher,
-) -> bytes:
-    def shown(part: Sequence[Sample]) -> list[Sample]:
-        if model.kind.reads_whole_recordings:
-            return list(part)
-        others, people = [*set(model.samples) - set(part)], model.sources[PEOPLE_TABLE]
-        return with_windows(
-            model.with_actors(part), others, people, lengths.window_s, model.options
-        )
+    watcher: "_Bar",
+) -> Fitted:
+    def shown(part: Sequence[Sample]) -> tuple[list[Sample], list[LabelledTrack]]:
+        if kind.reads_whole_recordings:
+            return list(part), []
+        named, others = model.with_actors(part), [*set(model.samples) - set(part)]
+        tracks = list(labelled_tracks(named, others, model.sources[PEOPLE_TABLE], model.options))
+        return with_windows(named, tracks, lengths.window_s, model.options.seed), tracks
 
-    stage(model.kind.weights_for(model.options), weights_folder())
+    kind = model.kind
+    stage(kind.weights_for(model.options), weights_folder())
+    learned, tracks = shown(samples)
     try:
-        return model.kind.fit(shown(samples), shown(validation), selection, watcher)
+        weights = kind.fit(learned, shown(validation)[0], selection, watcher)
+        sweeper = kind.fit_sweeper(tracks, lengths.window_s, watcher.then("boundaries"))
     except DivergedError:
         raise UsageError("Training diverged. Lower train.learning_rate.") from None
+    return Fitted(selection, weights, lengths, sweeper)
 
 
 def _cross_validate(model: Model, progress: Progress) -> list[Tested]:
@@ -143,7 +148,7 @@ def _cross_validate(model: Model, progress: Progress) -> list[Tested]:
             named, bar = model.with_actors(rest), _Bar(progress, f"Fold {fold + 1}")
             selection = model.kind.select(named)
             lengths = lengths_of(named, model.sources[PEOPLE_TABLE], model.options)
-            return Fitted(selection, _fit(model, rest, [], selection, lengths, bar), lengths)
+            return _fit(model, rest, [], selection, lengths, bar)
 
         return _kept(model, f"fold-{fold}", [s for s in model.samples if s.fold == fold], fitted)
 
@@ -182,6 +187,9 @@ class _Bar(Watcher):
 
     def step(self, done: int, total: int, state: Callable[[], bytes] | None = None) -> None:
         self._progress(self._stage, done, total)
+
+    def then(self, what: str) -> "_Bar":
+        return _Bar(self._progress, f"{self._stage}: {what}")
 
 
 class _Checkpoints(_Bar):

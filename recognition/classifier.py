@@ -39,22 +39,23 @@ class Classifier:
         validation: Labelled | None,
         options: TrainOptions,
         watcher: Watcher,
+        classes: NDArray[Any] | None = None,
     ) -> Self:
         """`validation` may hold only labels that `training` has."""
 
         def examples(part: Labelled) -> Examples:
-            targets = torch.from_numpy(np.searchsorted(classes, part.labels))
+            targets = torch.from_numpy(np.searchsorted(known, part.labels))
             return Examples(_inputs(network, part.arrays), targets)
 
-        classes = np.unique(training.labels)
-        task = Task(training.arrays["sequences"].shape[-1], len(classes), training.layout)
+        known = np.unique(training.labels) if classes is None else classes
+        task = Task(training.arrays["sequences"].shape[-1], len(known), training.layout)
         with torch.random.fork_rng(range(torch.cuda.device_count())):
             torch.manual_seed(options.seed)
             network = build(task, options).to(DEVICE)
             learned = examples(training)
             network.fit_scaling(learned.inputs)
             train(network.to(DEVICE), learned, validation and examples(validation), watcher)
-        return cls(network.eval(), classes.tolist())
+        return cls(network.eval(), known.tolist())
 
     @torch.inference_mode()
     def outputs(self, arrays: Arrays) -> Tensor:

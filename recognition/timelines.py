@@ -7,9 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from features.contract import Floats
+from features.skeleton import at_times
 
 BACKGROUND = "background"
 
+_LEAST = 1e-6
+_DOUBT = 0.3  # a model with no background must beat this chance
 _COVERED = 0.8
 _IOU_THRESHOLDS = (0.1, 0.3, 0.5, 0.7)
 _SWITCH_COST = 2.0  # in log chances: what a change of label must gain
@@ -26,9 +29,46 @@ class Span(NamedTuple):
 Pair = tuple[Sequence[Span], Sequence[Span]]  # a recording's true spans, and those found
 
 
+class Course(NamedTuple):
+    """One person's chances over time."""
+
+    times_s: Floats
+    chances: Floats  # (times, classes)
+    classes: list[str]
+
+    def sharpened(self, stretches: Sequence["Course"]) -> "Course":
+        """The geometric mean with finer, overlapping courses, at their pace."""
+        step_s = np.diff(stretches[0].times_s[:2]).item()
+        times_s = np.arange(stretches[0].times_s[0], stretches[-1].times_s[-1], step_s)
+        coarse = at_times(times_s, self.times_s, np.log(self.chances.clip(_LEAST)))
+        fine, weights = 1e-6 * coarse, np.full_like(coarse, 1e-6)
+        columns = [self.classes.index(c) for c in stretches[0].classes if c in self.classes]
+        theirs = np.isin(stretches[0].classes, self.classes)
+        for own_s, chances, _ in stretches:
+            rows = slice(*times_s.searchsorted(own_s[[0, -1]]))
+            # A stretch sees little of what comes before and after its ends.
+            weight = step_s + np.abs(times_s[rows, None] - own_s[[0, -1]]).min(
+                axis=1, keepdims=True
+            )
+            logs = at_times(times_s[rows], own_s, np.log(chances[:, theirs].clip(_LEAST)))
+            fine[rows, columns] += weight * logs
+            weights[rows, columns] += weight
+        chances = np.exp((coarse + fine / weights) / 2)
+        return Course(times_s, chances / chances.sum(axis=1, keepdims=True), self.classes)
+
+    def spans(self, track: int, start_s: float, end_s: float) -> list[Span]:
+        """Each time speaks for what is nearest to it."""
+        times_s, chances, classes = self
+        if len(times_s) > 1 and BACKGROUND not in classes:
+            classes = [*classes, BACKGROUND]
+            chances = np.pad(chances, ((0, 0), (0, 1)), constant_values=_DOUBT)
+        edges_s = np.array([start_s, *(times_s[1:] + times_s[:-1]) / 2, end_s])
+        return smoothed(track, edges_s, chances, classes)
+
+
 def smoothed(track: int, edges_s: Floats, chances: Floats, classes: Sequence[str]) -> list[Span]:
     """The likeliest labels of the steps between `edges_s`, when each change has a cost."""
-    totals = np.log(chances.clip(1e-6))
+    totals = np.log(chances.clip(_LEAST))
     for step in range(1, len(totals)):
         totals[step] += np.maximum(totals[step - 1] - totals[step - 1].max(), -_SWITCH_COST)
     path = totals.argmax(axis=1)

@@ -16,17 +16,21 @@ from pipeline.kinds.contract import (
 )
 from pipeline.kinds.reading import read_rows, read_skeletons
 from pipeline.samples import Sample
+from pipeline.sliding import Slid
 from pipeline.splitting import groups_of
-from pipeline.tracks import PEOPLE_TABLE
+from pipeline.tracks import PEOPLE_TABLE, Track
+from pipeline.windows import OVERLAP, LabelledTrack, windows_on
 from recognition.options import TrainOptions
 from recognition.skeletons import Skeleton
 from recognition.splits import Integers
+from recognition.timelines import Course
 from recognition.watcher import Watcher
 
 if TYPE_CHECKING:
     from recognition.auto.streams import Evidence
 
 _STORED_STEPS = 96
+_STRETCH_WINDOWS, _STRETCH_STEPS, _MOST_STRETCHES = 4, 128, 3000
 _TABLES = ("trajectories", "appearance")
 
 Seen = list[tuple[Sample, Skeleton]]
@@ -63,7 +67,53 @@ class AutoKind(Kind):
         require_two_labels(labels)
         tables = [table for table in _TABLES if table in self.sources]
         groups = groups_of([sample for sample, _ in seen])
-        return Ensemble.fit(evidence_of, tables, labels, groups, self.options, watcher).to_bytes()
+        repeats = OVERLAP if any(sample.is_interval for sample in samples) else 1
+        ensemble = Ensemble.fit(evidence_of, tables, labels, groups, self.options, watcher, repeats)
+        return ensemble.to_bytes()
+
+    def fit_sweeper(
+        self, tracks: Sequence[LabelledTrack], window_s: float, watcher: Watcher
+    ) -> bytes | None:
+        from recognition.auto.sweeper import fit_sweeper
+
+        hop_s = max(window_s, sum(each.track.length_s for each in tracks) / _MOST_STRETCHES)
+        stretches, labels = [], []
+        for track in (each for each in tracks if each.track.length_s >= window_s):
+            for stretch in self._stretches(track.windows(_STRETCH_WINDOWS * window_s, hop_s)):
+                if any(own := track.labels_at(stretch.times_s)):
+                    stretches.append(stretch)
+                    labels.append(own)
+        if len({label for own in labels for label in own} - {""}) < 2:
+            return None
+        return fit_sweeper(stretches, labels, self.options, watcher).to_bytes()
+
+    def courses(self, recordings: Sequence[Sample], fitted: Fitted) -> Slid:
+        """Windows know best what is done, and the sweeper when."""
+        from recognition.auto.sweeper import Sweeper, sweep
+        from recognition.classifier import Classifier
+
+        def sharpened(recording: Sample, track: Track, course: Course) -> Course:
+            windows = windows_on(recording, track, length_s, length_s / 2)
+            if len(course.times_s) < 2:
+                return course
+            fine = [
+                c
+                for n in range(0, len(windows), 256)
+                for c in sweep(sweeper, self._stretches(windows[n : n + 256]))
+            ]
+            return course.sharpened(fine) if fine else course
+
+        coarse, length_s = (
+            super().courses(recordings, fitted),
+            _STRETCH_WINDOWS * fitted.lengths.window_s,
+        )
+        if not fitted.sweeper:
+            return coarse
+        sweeper = Classifier.from_bytes(Sweeper, fitted.sweeper)
+        return [
+            [(track, sharpened(recording, track, course)) for track, course in own]
+            for recording, own in zip(recordings, coarse, strict=True)
+        ]
 
     def answers(self, samples: Sequence[Sample], fitted: Fitted) -> list[Answer | None]:
         from recognition.auto.ensemble import Ensemble
@@ -75,6 +125,10 @@ class AutoKind(Kind):
             lambda seen: ensemble.chances(self._evidence(seen)),
             ensemble.committee.classes,
         )
+
+    def _stretches(self, windows: Sequence[Sample]) -> list[Skeleton]:
+        found = read_skeletons(self.sources[PEOPLE_TABLE], windows, _STRETCH_STEPS)
+        return [each for each in found if each and each.times_s[0] < each.times_s[-1]]
 
     def _seen(self, samples: Sequence[Sample]) -> Seen:
         skeletons = read_skeletons(self.sources[PEOPLE_TABLE], samples, _STORED_STEPS)

@@ -10,8 +10,9 @@ from features.contract import Floats
 from features.weights import Fetchable
 from pipeline.errors import UsageError
 from pipeline.samples import Sample
+from pipeline.sliding import Slid, sliding
 from pipeline.tracks import PEOPLE_TABLE, Source
-from pipeline.windows import Lengths, sliding
+from pipeline.windows import OVERLAP, LabelledTrack, Lengths
 from recognition.options import TrainOptions
 from recognition.timelines import Span
 from recognition.watcher import Watcher
@@ -38,6 +39,7 @@ class Fitted(NamedTuple):
     selection: pa.Table | None
     weights: bytes  # safetensors
     lengths: Lengths
+    sweeper: bytes | None = None
 
 
 class Attention(NamedTuple):
@@ -101,14 +103,25 @@ class Kind(ABC):
     def answers(self, samples: Sequence[Sample], fitted: Fitted) -> list[Answer | None]:
         """None for a sample that shows nothing to go by."""
 
+    def fit_sweeper(
+        self, tracks: Sequence[LabelledTrack], window_s: float, watcher: Watcher
+    ) -> bytes | None:
+        """The weights of whatever else it learns from untrimmed recordings."""
+        return None
+
     def timelines(self, recordings: Sequence[Sample], fitted: Fitted) -> list[list[Span]]:
         """What each person in each recording does when."""
+        return [
+            [s for t, course in own for s in course.spans(t.number, float(t.times_s[0]), t.end_s)]
+            for own in self.courses(recordings, fitted)
+        ]
 
+    def courses(self, recordings: Sequence[Sample], fitted: Fitted) -> Slid:
         def chances_of(windows: Sequence[Sample]) -> list[Mapping[str, float] | None]:
             return [each.chances if each else None for each in self.answers(windows, fitted)]
 
-        people = self.sources[PEOPLE_TABLE]
-        return sliding(chances_of, recordings, people, fitted.lengths, self.options.hop_s)
+        hop_s = self.options.hop_s or fitted.lengths.window_s / (2 if fitted.sweeper else OVERLAP)
+        return sliding(chances_of, recordings, self.sources[PEOPLE_TABLE], fitted.lengths, hop_s)
 
     def attention(self, samples: Sequence[Sample], fitted: Fitted) -> list[Attention | None]:
         """Where it looks in a keyframe of each sample, if it is a kind that looks."""

@@ -9,6 +9,7 @@ import torch
 from scipy.special import softmax
 
 from features.contract import Floats
+from recognition.auto.bodies import as_sequences
 from recognition.auto.committee import FOLDS, Committee, usual_epochs
 from recognition.auto.ridge import Ridge, fit_ridge
 from recognition.auto.stacking import stream_weights
@@ -18,7 +19,6 @@ from recognition.classifier import Classifier, Labelled
 from recognition.imbalance import class_weights, rare_first
 from recognition.options import TrainOptions
 from recognition.packing import flat, nested
-from recognition.skeletons import Skeleton, from_the_pelvis
 from recognition.splits import Integers, codes, k_fold
 from recognition.watcher import Watcher
 
@@ -43,14 +43,18 @@ class Ensemble:
         groups: Integers,
         options: TrainOptions,
         watcher: Watcher,
+        repeats: int = 1,
     ) -> Self:
-        """`evidence_of` takes the samples' numbers, in order. Each of `groups` is one person."""
+        """`evidence_of` takes the samples' numbers, in order. Each of `groups` is one person.
+
+        `repeats` is how many samples show each moment.
+        """
         targets, everyone = codes(labels), np.arange(len(labels))
         folds = _folds(targets, groups, options.seed)
         skeletons = evidence_of(everyone).skeletons
-        sequences = _sequences(skeletons)
+        sequences = as_sequences(skeletons)
         training = Labelled(sequences | {"folds": folds}, labels, skeletons[0].layout.name)
-        epochs = options.epochs or usual_epochs(len(labels), skeletons[0].joints.shape[2])
+        epochs = options.epochs or usual_epochs(repeats * len(labels), skeletons[0].joints.shape[2])
         options = options.model_copy(update={"epochs": epochs})
         committee = Classifier.fit(Committee, training, None, options, watcher)
 
@@ -73,7 +77,7 @@ class Ensemble:
         return cls(committee, readers, ridges, dict(zip(held_out, weights.tolist(), strict=True)))
 
     def chances(self, evidence: Evidence) -> Floats:
-        members = self.committee.outputs(_sequences(evidence.skeletons))
+        members = self.committee.outputs(as_sequences(evidence.skeletons))
         skeleton, sides = (
             self.weights[name] * scores
             for name, scores in _committee_scores(members.mean(dim=1).numpy()).items()
@@ -113,14 +117,6 @@ def _folds(targets: Integers, groups: Integers, seed: int) -> Integers:
     )
     spread = np.bincount(np.unique([targets, folds], axis=1)[0])
     return np.where(spread[targets] > 1, folds, -1)
-
-
-def _sequences(skeletons: Sequence[Skeleton]) -> dict[str, Floats]:
-    def sequence(skeleton: Skeleton) -> Floats:
-        confidence = np.pad(skeleton.confidence, ((0, 0), (0, 1)))  # the path has none
-        return np.dstack([from_the_pelvis(skeleton), confidence])
-
-    return {"sequences": np.array(list(map(sequence, skeletons)))}
 
 
 def _committee_scores(outputs: Floats) -> dict[str, Floats]:
