@@ -4,7 +4,7 @@ BIN := .venv/bin
 SERVERS ?= $(CURDIR)/.servers
 DETECTRON2 := .detectron2
 
-.PHONY: demo test test-cluster test-detectron2 lint install lock docs secrets
+.PHONY: demo test test-cluster test-detectron2 test-wheel lint install lock docs secrets
 
 demo: install
 	$(BIN)/motionmill demo
@@ -30,6 +30,11 @@ $(DETECTRON2)/installed: pyproject.toml
 		'detectron2=*=cpu*' python=3.12 pip
 	$(DETECTRON2)/bin/python -m pip install --editable . pytest hypothesis httpx
 	touch $@
+
+test-wheel: install
+	rm -rf build dist
+	$(BIN)/pip wheel --quiet --no-deps --wheel-dir dist .
+	.ci/installed "file://$$(realpath dist/*.whl)"
 
 secrets:
 	$(PYTHON) docker/new_env.py

@@ -6,26 +6,19 @@ from typing import TYPE_CHECKING, Any
 from motionmill._own_packages import claim_own_packages
 
 if TYPE_CHECKING:
-    from motionmill.api import (
-        airflow,
+    from motionmill.api.extracting import export, extract, import_skeletons, weights
+    from motionmill.api.jobs import airflow, demo, run
+    from motionmill.api.learning import (
         compare,
-        demo,
         discover,
         evaluate,
-        export,
-        extract,
-        forget,
-        import_skeletons,
-        overlay,
         predict,
         promote,
-        prune,
-        report,
         rollback,
-        run,
         train,
-        weights,
     )
+    from motionmill.api.showing import overlay, report
+    from motionmill.api.tidying import forget, prune
     from motionmill.live import LiveTimeline
     from motionmill.reader import StoreReader, open_store, status
     from motionmill.results import (
@@ -85,7 +78,11 @@ _HOMES = (
     "motionmill.results",
     "pipeline.errors",
     "motionmill.reader",
-    "motionmill.api",
+    "motionmill.api.extracting",
+    "motionmill.api.learning",
+    "motionmill.api.showing",
+    "motionmill.api.tidying",
+    "motionmill.api.jobs",
     "motionmill.live",
     "recognition.selection",
     "recognition.encoding",

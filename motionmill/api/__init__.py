@@ -1,0 +1,14 @@
+"""The commands as functions.
+
+All take `store` (default: $MOTIONMILL_STORE, or ./motionmill-store), `config` (a TOML file) and
+`settings` (such as `{"keyframes.count": 4}`). What the caller must fix raises `UsageError`.
+"""
+
+from typing import Any
+
+from pipeline.workspace import Overrides
+
+
+def overridden(settings: Overrides | None, shortcuts: Overrides) -> dict[str, Any]:
+    """`settings`, with those of the shortcuts that were given."""
+    return {**(settings or {}), **{k: v for k, v in shortcuts.items() if v is not None}}
