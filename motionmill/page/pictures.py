@@ -72,7 +72,7 @@ class Picture:
         """Below somebody's feet."""
         for pose in self._poses:
             if pose["track"] == track:
-                joints, size = self._joints(pose), 7 * self._line_px
+                joints, size = self._joints(pose), 10 * self._line_px
                 x, y = joints[:, 0].min().clip(0), min(joints[:, 1].max(), len(self.image)) - 4
                 for shift, colour in ((1, (0, 0, 0)), (0, _colour_of(track))):
                     place = int(x) + shift, int(y) + shift
