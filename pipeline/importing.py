@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from features.imported.formats import FORMATS, format_of
+from features.imported.formats import FORMATS, MOST_BYTES, format_of
 from features.imported.options import SkeletonOptions
 from features.layouts import LAYOUTS, OPENPOSE, OPENPOSE_25
 from pipeline.decoding import UnreadableError
@@ -64,7 +64,9 @@ def check_inputs(plan: Plan, path: str | Path, reader: str) -> None:
                 "`motionmill import` reads those."
             )
     elif options.format and not any(entry.status == "done" for entry in plan.settled):
-        _try_settings([entry for entry in usable if entry.present], plan.settings)
+        _try_settings(
+            [e for e in usable if e.present and e.size_bytes <= MOST_BYTES], plan.settings
+        )
 
 
 def _try_settings(entries: list[Entry], settings: Settings) -> None:

@@ -271,6 +271,6 @@ def test_labelled_ntu_files_export_for_pyskl():
 
 def test_a_file_over_the_limit_is_refused_unread():
     with Path("huge.npz").open("wb") as file:
-        file.truncate(10**12)
+        file.truncate(3 * 10**9)
     result = motionmill.import_skeletons("huge.npz", layout="coco-17", fps=30)
     assert result.failures == {"huge.npz": "it is over the limit of 2 GB"}

@@ -53,6 +53,7 @@ def test_the_model_recognises_actors_that_it_never_saw(report):
 
 
 def test_a_second_run_redoes_neither_extraction_nor_training(project, report):
+    motionmill.report()  # which names the store's new place
     before = snapshot("motionmill-store")
     again = motionmill.run(project / "videos", project / "labels.csv", settings=QUICK_TRAINING)
     assert (again.extraction.reused, again.evaluation.model) == (30, report["model"])
