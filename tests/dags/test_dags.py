@@ -67,7 +67,7 @@ def test_one_command_extracts_retrains_and_backfills_and_leaves_no_process():
             assert motionmill.open_store().read("predictions")["video"].nunique() == 6
             assert 'alt="depth"' in Path("motionmill-store/report.html").read_text()
 
-            for name in "abc":
+            for name in ("a", "b", "c {{ nothing.at.all }} $(false)"):
                 Path(f"videos/{name}.mp4").write_bytes(name.encode() * 99)
             airflow.trigger("backfill_features", pattern="[ab].mp4", dry_run=True)
             dry = airflow.finished("backfill_features", 1)
