@@ -102,13 +102,14 @@ def length(work: Path, first_actor: int = 101) -> None:
     poses = motionmill.open_store(work / f"room{first_actor}/store").read("pose").dropna()
     joints = np.stack([np.stack(poses[axis]) for axis in ("x_px", "y_px")], axis=2).repeat(3, 0)
     (files := work / "hours").mkdir(exist_ok=True)
-    for hours in (0.25, 1, 2, 8):
+    for hours in (0.1, 0.25, 1, 2, 8):
         frames = np.arange(round(hours * 3600 * 15)) % len(joints)
         np.savez(files / f"{hours}.npz", joints=joints[frames])
     shared = {"store": work / "Hours", "progress": False}
     motionmill.import_skeletons(files, layout="blazepose-33", fps=15, **shared)
-    rows = (f"0.25.npz,{n % 2},{8 * n},{8 * n + 6},{'train' if n else 'test'}" for n in range(20))
-    (labels := work / "hours.csv").write_text("\n".join(["video,label,start_s,end_s,split", *rows]))
+    rows = [f"0.25.npz,{n % 2},{8 * n},{8 * n + 6},train" for n in range(20)]
+    rows = ["video,label,start_s,end_s,split", *rows, "0.1.npz,0,0,6,test"]
+    (labels := work / "hours.csv").write_text("\n".join(rows))
     for kind in ("discovery", "auto"):
         model = motionmill.train(labels, model=kind, **shared).model
         for hours in (1, 2, 8):

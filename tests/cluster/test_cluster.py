@@ -47,7 +47,7 @@ def clinic(servers, s3_variables):
 @pytest.fixture(scope="module")
 def cluster(servers, s3_variables, clinic):
     config = servers.root / "settings.toml"
-    config.write_text("\n".join(f"{key} = {value}" for key, value in SETTINGS.items()))
+    config.write_text("\n".join(f"{key} = {value!r}" for key, value in SETTINGS.items()))
     job = {
         "CLUSTER_VIDEOS": "s3://clinic/videos",
         "CLUSTER_STORE": STORE,
