@@ -110,12 +110,19 @@ def length(work: Path, first_actor: int = 101) -> None:
     rows = [f"0.25.npz,{n % 2},{8 * n},{8 * n + 6},train" for n in range(20)]
     rows = ["video,label,start_s,end_s,split", *rows, "0.1.npz,0,0,6,test"]
     (labels := work / "hours.csv").write_text("\n".join(rows))
-    for kind in ("discovery", "auto"):
-        model = motionmill.train(labels, model=kind, **shared).model
+    for made in (
+        motionmill.discover(files / "0.25.npz", **shared),
+        motionmill.train(labels, **shared),
+    ):
         for hours in (1, 2, 8):
             start_s = time.perf_counter()
-            spans = motionmill.predict(files / f"{hours}.npz", model=model, **shared)
-            report(model=kind, hours=hours, spans=len(spans), seconds=time.perf_counter() - start_s)
+            spans = motionmill.predict(files / f"{hours}.npz", model=made.model, **shared)
+            report(
+                model=made.model,
+                hours=hours,
+                spans=len(spans),
+                seconds=time.perf_counter() - start_s,
+            )
 
 
 if __name__ == "__main__":
