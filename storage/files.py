@@ -1,5 +1,6 @@
 """A folder on a disk or an object store, in which a reader sees a whole file or none."""
 
+import base64
 import hashlib
 import json
 import os
@@ -192,10 +193,11 @@ class Folder:
             raise StoreError(f"{self.address}/{name} is damaged or unreadable: {error}") from error
 
     def _upload(self, name: str, data: bytes, replace: bool) -> None:
+        # Without a checksum, some servers keep what arrived before a connection broke.
+        checksum = base64.b64encode(hashlib.md5(data, usedforsecurity=False).digest()).decode()
+        mode = "overwrite" if replace else "create"
         try:
-            self.filesystem.pipe_file(
-                self.path(name), data, mode="overwrite" if replace else "create"
-            )
+            self.filesystem.pipe_file(self.path(name), data, mode=mode, ContentMD5=checksum)
         except OSError:  # servers differ in how they say "already there"
             if replace or not self.filesystem.exists(self.path(name)):
                 raise

@@ -91,7 +91,7 @@ class Trial:
 
     def outage(self):
         """The store must be on the S3 server that the environment names."""
-        with _relay(os.environ["AWS_ENDPOINT_URL"], self._random.randrange(200_000)) as url:
+        with relay_to(os.environ["AWS_ENDPOINT_URL"], self._random.randrange(200_000)) as url:
             changes = {"AWS_ENDPOINT_URL": url, "AWS_MAX_ATTEMPTS": "1"}
             with self._started(env=os.environ | changes) as process:
                 self._ends_cleanly(process, [2])
@@ -149,7 +149,7 @@ class Trial:
 
 
 @contextmanager
-def _relay(url, budget_bytes):
+def relay_to(url, budget_bytes):
     """Passes connections on to `url`, and drops them all once that much has been sent."""
     left = [budget_bytes]
 

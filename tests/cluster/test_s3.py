@@ -2,15 +2,18 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
 import pytest
+import s3fs
 
 import motionmill
+from storage.files import Folder, StoreError
 from storage.store import Store
 from tests.cluster.servers import free_port, s3_client
-from tests.faults import Trial
+from tests.faults import Trial, relay_to
 from tests.support import cli, drifting, encode
 
 NAMES = ["a.mp4", "ward 3/10:00 #1 50%.mp4", "é/a::b?c=d.mp4"]
@@ -82,3 +85,16 @@ def test_a_recording_is_forgotten_and_stale_versions_are_pruned(s3):
     assert motionmill.forget("0.mp4", store=store, yes=True).files == 2
     assert motionmill.prune(store, yes=True).files == 1
     assert len(s3.glob("clinic/tidy/tables/motion/*/*.parquet")) == 1
+
+
+def test_an_upload_that_is_cut_at_any_point_leaves_the_whole_file_or_none(s3, monkeypatch):
+    monkeypatch.setattr(s3fs.S3FileSystem, "retries", 1)
+    monkeypatch.setenv("AWS_MAX_ATTEMPTS", "1")
+    server, data = os.environ["AWS_ENDPOINT_URL"], bytes(3000)
+    for budget_bytes in range(500, 5000, 500):
+        with relay_to(server, budget_bytes) as url, suppress(StoreError):
+            monkeypatch.setenv("AWS_ENDPOINT_URL", url)
+            s3fs.S3FileSystem.clear_instance_cache()
+            Folder("s3://clinic/cut").publish(f"{budget_bytes}", data)
+    s3fs.S3FileSystem.clear_instance_cache()
+    assert {info["size"] for info in s3.ls("clinic/cut", detail=True)} == {len(data)}
