@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from motionmill.results import Status
 from pipeline.errors import as_usage_errors
-from pipeline.reading import read_table, to_frame
 from pipeline.summary import summarise_store
 from pipeline.workspace import Location, Overrides, Workspace
 
@@ -31,6 +30,8 @@ class StoreReader:
         version: str | None = None,
     ) -> "pd.DataFrame":
         """A table's rows, with `video` added, in order of video and time."""
+        from pipeline.reading import read_table, to_frame  # `status` does without
+
         rows = read_table(
             self._workspace.store,
             self._workspace.table(table, version),

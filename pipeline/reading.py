@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _THREADS = 4
-_CLIPS_AT_ONCE = 16
+_CLIPS_AT_ONCE = 4
 
 
 def to_frame(rows: pa.Table) -> "pd.DataFrame":
