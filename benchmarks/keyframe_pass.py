@@ -19,7 +19,7 @@ from common import cpu_timed, frames_of, report, spread_clips
 from features import scene
 from features.contract import Runtime
 from features.depth import MIDAS, DepthOptions, midas
-from features.networks.accelerating import precision_for
+from features.networks.device import device, fastest_precision
 from features.scene import gabor
 from features.segmentation import CHECKPOINTS, SegmentationOptions
 from features.weights import weights_folder
@@ -166,7 +166,7 @@ def main(
 ) -> None:
     torch.set_num_threads(1), cv2.setNumThreads(1), torch.manual_seed(0)
     images = [frames_of(clip, 20)[-1].image for clip in spread_clips(clips, 40)]
-    report(precision=(precision := precision_for("auto")))
+    report(precision=(precision := fastest_precision(device())))
     if "scene" in stages:
         scenes(images)
     for stage in (depth, torchvision, detectron2)[: 2 + bool(find_spec("detectron2"))]:

@@ -9,13 +9,14 @@ import typer
 from common import cpu_timed, frames_of, report, spread_clips
 
 from features.contract import Frame
-from features.motion import Motion, MotionOptions
+from features.flow import FlowOptions
+from features.motion import Motion
 
 SIZE_PX = (640, 480)
 
 
 def ours(frames: list[Frame]) -> list[float]:
-    extractor = Motion(MotionOptions())
+    extractor = Motion(FlowOptions())
     return [extractor.step(frame, {})[0]["intensity_px"] for frame in frames][1:]
 
 

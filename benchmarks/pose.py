@@ -24,7 +24,7 @@ def ours(frames: list[Frame], exact: bool) -> list[Row]:
 
 def main(videos: Path, mediapipe_python: Path, clips: int = 60, exact: bool = False) -> None:
     cv2.setNumThreads(1)
-    stage(Pose.weights, weights_folder())
+    stage(Pose.weights_for(PoseOptions()), weights_folder())
     precision = "f32" if exact else fastest_precision()
     for width_px in STRIP_WIDTHS_PX:  # loading is left out on both sides
         landmarker(width_px, precision, 1)

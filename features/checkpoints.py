@@ -12,6 +12,7 @@ from urllib.request import urlopen
 from pydantic import Field, field_validator
 
 from features.contract import Options
+from features.networks.device import device, fastest_precision
 from features.weights import Fetchable, WeightsError, content_digest, download_from_hub
 
 _SILENCE_S = 8  # after which a host counts as unreachable
@@ -119,6 +120,21 @@ class NetworkOptions(Options):
     @property
     def checkpoint(self) -> Fetchable:
         raise NotImplementedError
+
+    @property
+    def device(self) -> str:
+        return device()
+
+    @property
+    def chosen_precision(self) -> str:
+        return fastest_precision(self.device) if self.precision == "auto" else self.precision
+
+    def provenance(self) -> dict[str, str]:
+        return {
+            "device": self.device,
+            "precision": self.chosen_precision,
+            "weights_sha256": content_digest(self.checkpoint.path()),
+        }
 
     def recipe(self) -> dict[str, object]:
         return self.model_dump(mode="json", exclude={"weights"})

@@ -7,6 +7,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums keep their order, so that vector and scalar code agree to the bit.
 _FLAGS: dict[str, Any] = {"fastmath": {"contract", "nnan", "nsz"}, "error_model": "numpy"}
+_FLAGS["nogil"] = True
 
 
 def compiled(function: Function) -> Function:

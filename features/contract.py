@@ -15,6 +15,7 @@ from features.weights import Fetchable
 
 Image = NDArray[np.uint8]
 Floats = NDArray[np.floating[Any]]
+Integers = NDArray[np.intp]
 Row = dict[str, Any]
 
 
@@ -100,13 +101,12 @@ class Extractor(ABC, Generic[OptionsT]):
     options_type: ClassVar[type[Options]]
     code_version: ClassVar[int]  # raise it when the same settings would give other rows
     needs: ClassVar[tuple[str, ...]] = ()
-    weights: ClassVar[tuple[Fetchable, ...]] = ()
     profiles: ClassVar[tuple[str, ...]] = ("light", "full")  # in others, only when it is named
     wants_gpu: ClassVar[bool] = False  # a cluster then computes it on the `gpu` queue
 
     @classmethod
     def weights_for(cls, options: OptionsT) -> Sequence[Fetchable]:
-        return cls.weights
+        return []
 
     @classmethod
     def check(cls, options: OptionsT) -> None:
@@ -134,7 +134,10 @@ class FrameExtractor(Extractor[OptionsT]):
     """Sees each analysed frame once, on the decode that all extractors share."""
 
     def ahead(self, frames: Iterable[Frame]) -> Iterable[Frame]:
-        """The frames pass through here first. To know what comes next, hold some back."""
+        """The frames pass through here first. To know what comes next, hold some back.
+
+        It may run in another thread than `step`, so it hands its results on in `Frame.shared`.
+        """
         return frames
 
     @abstractmethod

@@ -44,9 +44,7 @@ class Keyframe:
 class KeyframeExtractor(TableExtractor[OptionsT]):
     """Works from `keyframes`, which must be the first table that it needs."""
 
-    fewest_at_once: ClassVar[int] = (
-        1  # more for a network whose inputs are too small to fill a core
-    )
+    fewest_at_once: ClassVar[int] = 1  # more if a network's inputs are too small to fill a core
 
     @abstractmethod
     def describe(self, keyframes: Sequence[Keyframe]) -> list[list[Row]]:

@@ -14,6 +14,7 @@ from features.contract import Floats, Frame, FrameExtractor, Image, Options, Row
 
 Rule = Literal["peak", "ranked", "middle"]
 
+_JPEG_QUALITY = cv2.IMWRITE_JPEG_QUALITY, 90
 _RAW_IMAGES = 64  # older candidates wait as JPEG
 
 
@@ -47,7 +48,6 @@ class KeyframeOptions(Options):
         description="`peak`: most motion in each time bin. `middle`: each bin's middle. "
         "`ranked`: evenly along the motion ranking, as MAF-Net's text has it",
     )
-    jpeg_quality: int = Field(90, ge=1, le=100, description="Of the stored images")
 
 
 @dataclass
@@ -115,5 +115,4 @@ class Keyframes(FrameExtractor[KeyframeOptions]):
     def _compress(self, candidate: _Candidate) -> None:
         if not isinstance(candidate.image, bytes):
             bgr = cv2.cvtColor(candidate.image, cv2.COLOR_RGB2BGR)
-            quality = (cv2.IMWRITE_JPEG_QUALITY, self.options.jpeg_quality)
-            candidate.image = cv2.imencode(".jpg", bgr, quality)[1].tobytes()
+            candidate.image = cv2.imencode(".jpg", bgr, _JPEG_QUALITY)[1].tobytes()

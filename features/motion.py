@@ -4,23 +4,18 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
-from pydantic import Field
 
 from features.contract import Frame, FrameExtractor, Row, column, per_frame
 from features.flow import FlowOptions
 
-
-class MotionOptions(FlowOptions):
-    flow_side_px: int = Field(
-        160, ge=32, description="Flow is taken at the scale nearest to this longer side"
-    )
+_FLOW_SIDE_PX = 160  # flow is taken at the scale nearest to this longer side
 
 
-class Motion(FrameExtractor[MotionOptions]):
+class Motion(FrameExtractor[FlowOptions]):
     """How much each frame moves: the mean length of its optical flow. 0 in the first frame."""
 
     table = "motion"
-    options_type = MotionOptions
+    options_type = FlowOptions
     code_version = 2
     schema = per_frame(
         column("intensity_px", pa.float32(), "Since the frame analysed before this one"),
@@ -30,7 +25,7 @@ class Motion(FrameExtractor[MotionOptions]):
     def step(self, frame: Frame, upstream: Mapping[str, Sequence[Row]]) -> list[Row]:
         from features.flow.pyramid import flow_into
 
-        shrink = max(frame.image.shape[:2]) / self.options.flow_side_px
+        shrink = max(frame.image.shape[:2]) / _FLOW_SIDE_PX
         x, y = flow_into(frame, shrink, self.options)
         scale_x, scale_y = frame.scale_from(x).tolist()
         # Not cv2.magnitude, whose last bit depends on where its arrays lie in memory.

@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 from pydantic import Field
 
-from features.contract import Floats, TableExtractor, column, per_frame
+from features.contract import Floats, column, per_frame
 from features.layouts import OPENPOSE
 from features.pose import TRACK
-from features.pose.tracks import Body, JointOptions, derive_by_track, running_median
+from features.pose.tracks import Body, JointOptions, TrackExtractor, running_median
 from features.skeleton import at_times, torso
 
 _JOINTS = OPENPOSE.joints
@@ -39,11 +39,11 @@ _MEANINGS = {
 }
 
 
-def body_scale(times_s: Floats, joints: Floats, window_s: float) -> Floats:
+def body_scale(times_s: Floats, joints: Floats) -> Floats:
     """The running median of shoulder width, floored because it collapses in profile."""
     shoulders = np.linalg.norm(np.subtract(*joints[:, OPENPOSE.shoulders].swapaxes(0, 1)), axis=-1)
     sizes = np.column_stack([shoulders, np.linalg.norm(torso(joints), axis=-1) / 4])
-    return running_median(times_s, sizes, window_s)
+    return running_median(times_s, sizes)
 
 
 def shape_features(joints: Floats, scale: Floats) -> Floats:
@@ -69,37 +69,27 @@ class PoseFeatureOptions(JointOptions):
     difference_s: float = Field(0.1, gt=0, le=5, description="Time over which rates are taken")
 
 
-class PoseFeatures(TableExtractor[PoseFeatureOptions]):
+class PoseFeatures(TrackExtractor[PoseFeatureOptions]):
     """283 features for each row of `pose`, unchanged by where and how large the person is."""
 
     table = "pose_features"
     options_type = PoseFeatureOptions
     code_version = 1
-    needs = ("pose",)
     schema = per_frame(
         TRACK, *(column(name, pa.float32(), _MEANINGS[name.split("_")[0]]) for name in NAMES)
     )
 
     def derive(self, upstream: Mapping[str, pa.Table]) -> pa.Table:
-        pose, options = upstream["pose"], self.options
-        look_back_s = 2 * options.difference_s
-        values, nobody, self.carry = derive_by_track(
-            self._of_track,
-            len(NAMES),
-            pose,
-            self.layout,
-            self.carry,
-            look_back_s,
-            options.min_confidence,
-        )
+        pose = upstream["pose"]
+        values, nobody = self.by_track(pose, len(NAMES), 2 * self.options.difference_s)
         features = [pa.array(feature, mask=nobody | np.isnan(feature)) for feature in values.T]
         return pa.table(
             [pose["frame"], pose["time_s"], pose["track"], *features], self.schema.names
         )
 
-    def _of_track(self, body: Body) -> Floats:
+    def of_track(self, body: Body) -> Floats:
         times_s, joints, runs = body
-        scale = body_scale(times_s, joints, self.options.scale_window_s)
+        scale = body_scale(times_s, joints)
 
         rates = []
         over_s = self.options.difference_s

@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 from pydantic import Field
 
-from features.contract import Floats, TableExtractor, column, per_frame
+from features.contract import Floats, column, per_frame
 from features.pose import TRACK
-from features.pose.tracks import Body, JointOptions, derive_by_track, running_median
+from features.pose.tracks import Body, JointOptions, TrackExtractor, running_median
 from features.skeleton import NECK, at_times, torso
 
 _JOINTS = 8  # OpenPose's first: nose, neck, and each shoulder, elbow and wrist
@@ -29,13 +29,12 @@ class PoseGeometryOptions(JointOptions):
     lag_s: float = Field(0.1, gt=0, le=5, description="The time between them")
 
 
-class PoseGeometry(TableExtractor[PoseGeometryOptions]):
+class PoseGeometry(TrackExtractor[PoseGeometryOptions]):
     """For each row of `pose`, how 8 joints lie to each other, now and a moment ago."""
 
     table = "pose_geometry"
     options_type = PoseGeometryOptions
     code_version = 1
-    needs = ("pose",)
     profiles = ()
     schema = per_frame(
         TRACK,
@@ -46,15 +45,7 @@ class PoseGeometry(TableExtractor[PoseGeometryOptions]):
     def derive(self, upstream: Mapping[str, pa.Table]) -> pa.Table:
         pose, options = upstream["pose"], self.options
         width, look_back_s = _JOINTS**2 * (options.lags + 1), options.lags * options.lag_s
-        values, nobody, self.carry = derive_by_track(
-            self._of_track,
-            2 * width,
-            pose,
-            self.layout,
-            self.carry,
-            look_back_s,
-            options.min_confidence,
-        )
+        values, nobody = self.by_track(pose, 2 * width, look_back_s)
         offsets = np.concatenate([[0], np.cumsum(~nobody) * width]).astype(np.int32)
         lists = [
             pa.ListArray.from_arrays(
@@ -64,10 +55,10 @@ class PoseGeometry(TableExtractor[PoseGeometryOptions]):
         ]
         return pa.table([pose["frame"], pose["time_s"], pose["track"], *lists], self.schema.names)
 
-    def _of_track(self, body: Body) -> Floats:
+    def of_track(self, body: Body) -> Floats:
         times_s, joints, runs = body
         lengths = np.linalg.norm(torso(joints), axis=-1, keepdims=True)
-        scale = running_median(times_s, lengths, self.options.scale_window_s)
+        scale = running_median(times_s, lengths)
         upper = (joints[:, :_JOINTS] - joints[:, [NECK]]) / scale[:, None, None]
         lags_s = self.options.lag_s * np.arange(self.options.lags + 1)
         described = [distances_and_angles(times_s[run], upper[run], lags_s) for run in runs]

@@ -7,20 +7,24 @@ from collections.abc import Iterable
 from graphlib import TopologicalSorter
 from typing import Any
 
-import features
 from features.contract import Extractor, TableExtractor
 
 
-def _discover() -> dict[str, type[Extractor[Any]]]:
+def enrolled(package: str, base: type, key: str) -> dict[str, Any]:
+    """The subclasses of `base` in a package's modules, by their own attribute `key`."""
+    modules = pkgutil.iter_modules(importlib.import_module(package).__path__, f"{package}.")
     found = {
-        member.table: member
-        for module in pkgutil.iter_modules(features.__path__, "features.")
-        if module.name != __name__
-        for _, member in inspect.getmembers(importlib.import_module(module.name), inspect.isclass)
-        if issubclass(member, Extractor) and not inspect.isabstract(member)
-        if hasattr(member, "table")
+        vars(member)[key]: member
+        for module in modules
+        for member in list(vars(importlib.import_module(module.name)).values())
+        if inspect.isclass(member) and issubclass(member, base) and key in vars(member)
     }
-    order = TopologicalSorter({table: found[table].needs for table in sorted(found)})
+    return dict(sorted(found.items()))
+
+
+def _discover() -> dict[str, type[Extractor[Any]]]:
+    found = enrolled("features", Extractor, "table")
+    order = TopologicalSorter({table: found[table].needs for table in found})
     return {table: found[table] for table in order.static_order()}
 
 

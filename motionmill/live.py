@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from features.contract import Row
 from features.geometry.space import thirteen_in
 from pipeline import discovering
 from pipeline.errors import UsageError, as_usage_errors
 from pipeline.kinds.discovery import load_rooms, room_for
 from pipeline.kinds.reading import axes_of, layout_of
-from pipeline.prediction import Row, as_row
+from pipeline.prediction import as_row
 from pipeline.tracks import PEOPLE_TABLE
 from pipeline.workspace import Location, Workspace
 from recognition.discovery.online import Recogniser
@@ -29,7 +30,7 @@ class LiveTimeline:
             raise UsageError(f"{made.name} reads {made.options.local}, which poses do not give.")
         rooms, pose = load_rooms(made.fitted.weights, made.options), made.sources[PEOPLE_TABLE]
         self._recogniser = Recogniser(room_for(rooms, camera, "This stream"))
-        self._axes, self._layout = axes_of(pose), layout_of(pose)
+        self._axes, self._layout = axes_of(pose), layout_of(pose.table)
         self._max_gap_s = made.description["extraction"]["pose"]["max_gap_s"]
         self._seen_s: dict[int, float] = {}
 

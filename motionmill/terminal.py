@@ -30,6 +30,7 @@ from motionmill.results import (
     Evaluation,
     Extraction,
     Removal,
+    Run,
     Service,
     Status,
 )
@@ -67,6 +68,16 @@ def progress_bars(shown: bool) -> Iterator[Any]:
 
 def say(text: str = "", *, error: bool = False) -> None:
     print(_harmless(text), file=sys.stderr if error else sys.stdout)
+
+
+def show_run(result: Run, dry_run: bool) -> None:
+    show_extraction(result.extraction, dry_run=dry_run)
+    if result.evaluation:
+        show_evaluation(result.evaluation)
+    if result.discovery:
+        show_discovery(result.discovery)
+    if result.report:
+        say(f"Report: {result.report}")
 
 
 def show_extraction(result: Extraction, *, dry_run: bool = False) -> None:

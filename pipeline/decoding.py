@@ -171,9 +171,8 @@ class Decoder:
             raise UnreadableError(
                 f"unreadable after {self._at.time_s:.1f} s ({error.strerror})"
             ) from error
-        if self._reached_s < promised_s - max(
-            _SLACK_S.get(self._format, inf), 2.5 * self._period_s
-        ):
+        slack_s = max(_SLACK_S.get(self._format, inf), 2.5 * self._period_s)
+        if self._reached_s < promised_s - slack_s:
             raise TruncatedError(f"cut off at {self._reached_s:.1f} s of {promised_s:.1f} s")
         if self._at.damaged_packets > max(1, _MAX_DAMAGED_SHARE * self._at.index):
             raise UnreadableError(f"{self._at.damaged_packets} frames are damaged")

@@ -5,7 +5,7 @@ from typing import Any
 
 from pipeline import preparing, service
 from pipeline.errors import UsageError, some, suggestion
-from pipeline.kinds.discovery import load_rooms
+from pipeline.kinds.discovery import DiscoveryKind, load_rooms
 from pipeline.model import Model, recordings_in
 from pipeline.samples import Sample, WaitingError
 from pipeline.settings import Settings
@@ -15,7 +15,7 @@ from storage.catalogue import video_names
 from storage.files import digest
 from storage.store import Store
 
-KIND = "discovery"
+KIND = DiscoveryKind.name
 _WEIGHTS = "weights.safetensors"
 
 

@@ -66,10 +66,8 @@ def _write_csv(rows: pa.RecordBatchReader, file: object) -> int:
     def cells(batch: pa.RecordBatch) -> pa.Table:
         return pa.table(list(map(_as_cells, batch.columns)), batch.schema.names)
 
-    count = 0
-    with pyarrow.csv.CSVWriter(
-        file, cells(pa.RecordBatch.from_pylist([], rows.schema)).schema
-    ) as writer:
+    count, schema = 0, cells(pa.RecordBatch.from_pylist([], rows.schema)).schema
+    with pyarrow.csv.CSVWriter(file, schema) as writer:
         for batch in rows:
             writer.write_table(cells(batch))
             count += len(batch)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 
 from features.checkpoints import Checkpoint
+from features.networks.device import device
 from features.registry import EXTRACTORS
 from features.weights import Fetchable, stage, weights_folder
 from pipeline.kinds import KINDS
@@ -41,6 +42,4 @@ def batch_size(tables: Iterable[str], settings: Settings) -> int:
         return 1
     if settings.run.batch_size:
         return settings.run.batch_size
-    import torch
-
-    return _CUDA_BATCH if torch.cuda.is_available() else 1
+    return _CUDA_BATCH if device() == "cuda" else 1

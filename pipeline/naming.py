@@ -41,9 +41,8 @@ def find_files(
     def find(video: str) -> Entry | None:
         namesakes = by_path.get(video, [])
         if not (source and namesakes):
-            if entry := by_location.get(video) or by_location.get(
-                plain(f"{beside_labels}/{video}")
-            ):
+            beside = plain(f"{beside_labels}/{video}")
+            if entry := by_location.get(video) or by_location.get(beside):
                 return entry
             if filesystem.isfile(f"{folder}/{video}"):  # that one is meant, and is not extracted
                 return None

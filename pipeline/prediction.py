@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 
+from features.contract import Row
 from pipeline.errors import UsageError
 from pipeline.importing import check_inputs
 from pipeline.inputs import InputOptions
@@ -20,8 +20,6 @@ from pipeline.workspace import predictions_of
 from recognition.timelines import Span
 from storage.catalogue import Entry, video_names
 from storage.tables import Part
-
-Row = dict[str, Any]
 
 _COLUMNS = {
     "track": pa.int32(),

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Sequence
 
+from features.contract import Integers
 from pipeline.errors import UsageError, some
 from pipeline.samples import Sample
 from recognition.options import TrainOptions
-from recognition.splits import Integers, deal
+from recognition.splits import deal
 
 
 def under_protocol(

@@ -16,6 +16,7 @@ from features.pose.joints import coordinates, per_joint
 from features.skeleton import COCO_IN_BLAZEPOSE
 from pipeline.errors import UsageError
 from pipeline.export import replacing
+from pipeline.kinds.reading import layout_of
 from pipeline.preparing import labelled
 from pipeline.workspace import Location, Workspace
 from storage.catalogue import video_names
@@ -84,7 +85,7 @@ def _clips(workspace: Workspace, table: Table, labels: Location | None) -> list[
 
 def _arrays_of(clips: Iterable[_Clip], table: Table) -> Iterator[tuple[_Clip, dict[str, Any]]]:
     parts = table.complete()
-    is_blazepose = table.recipe()["pose"].get("layout", BLAZEPOSE.name) == BLAZEPOSE.name
+    is_blazepose = layout_of(table) == BLAZEPOSE
     joints = COCO_IN_BLAZEPOSE if is_blazepose else slice(None)
     for recording, own in groupby(clips, lambda clip: clip.recording):
         rows = pa.concat_tables(map(table.read, parts[recording]))

@@ -1,7 +1,6 @@
 """Reads a table as users see it: whole recordings that were not replaced, under their names."""
 
 from collections.abc import Collection, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, pairwise
 from math import inf
 from typing import TYPE_CHECKING
@@ -12,6 +11,7 @@ import pyarrow.compute as pc
 
 from pipeline.errors import UsageError, suggestion
 from pipeline.labels import plain
+from pipeline.threads import map_ahead
 from storage.catalogue import video_names
 from storage.store import Store
 from storage.tables import Part, Table
@@ -87,11 +87,7 @@ def read_table(
             n for n, (_, part) in enumerate(pieces, 1) if not (part.last and n % _CLIPS_AT_ONCE)
         )
         chunks = [pieces[a:b] for a, b in pairwise(sorted({0, *ends, len(pieces)}))]
-        with ThreadPoolExecutor(_THREADS) as pool:
-            for first in range(0, len(chunks), _THREADS):
-                yield from chain.from_iterable(
-                    pool.map(read_together, chunks[first : first + _THREADS])
-                )
+        return chain.from_iterable(map_ahead(read_together, chunks, _THREADS, 2 * _THREADS))
 
     return pa.RecordBatchReader.from_batches(schema, batches())
 

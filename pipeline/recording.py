@@ -1,6 +1,6 @@
 """Computes and publishes what one recording lacks, a part at a time, on one decode."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import asdict, replace
 from importlib.metadata import version
@@ -9,7 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from features.contract import Extractor, Frame, FrameExtractor, Row, Runtime, TableExtractor
+from features.contract import Extractor, FrameExtractor, Runtime, TableExtractor
 from features.registry import EXTRACTORS
 from pipeline.decoding import Bookmark, Decoder, UnreadableError
 from pipeline.inputs import has_changed, open_video
@@ -17,11 +17,10 @@ from pipeline.planner import tables_to_compute
 from pipeline.settings import Settings
 from pipeline.skeletons import provenance, read_parts
 from pipeline.stopwatch import Stopwatch
+from pipeline.streaming import stream
 from pipeline.versions import recipes, stored_schema
 from storage.catalogue import Entry
 from storage.tables import Extent, Part, Table
-
-_ROWS_IN_BATCH = 256  # Arrow holds rows in a tenth of the memory that dictionaries take
 
 
 class ChangedError(UnreadableError):
@@ -69,7 +68,7 @@ class RecordingPass:
                     if decoder is None:
                         footer = before.get(next(iter(streaming)))
                         decoder = self._decoder(entry, footer, heartbeat, resources)
-                    rows.update(_stream(decoder.part(), streaming, rows, watch))
+                    rows.update(stream(decoder.part(), streaming, rows, watch, runtime.threads))
                     last = decoder.finished
                     span = {"end_s": decoder.end_s, "bookmark": asdict(decoder.bookmark)}
                     if has_changed(entry):
@@ -141,41 +140,3 @@ class _PartRows(dict[str, pa.Table]):
     def __missing__(self, table: str) -> pa.Table:
         self[table] = self._tables[table].read(self._stored[table]).drop_columns("recording")
         return self[table]
-
-
-def _stream(
-    frames: Iterable[Frame],
-    extractors: Mapping[str, FrameExtractor[Any]],
-    stored: Mapping[str, pa.Table],
-    watch: Stopwatch,
-) -> dict[str, pa.Table]:
-    needed = {table for each in extractors.values() for table in each.needs}
-    replayed = {table: by_frame(stored[table]) for table in needed - set(extractors)}
-    batches: dict[str, list[pa.Table]] = {table: [] for table in extractors}
-    fresh: dict[str, list[Row]] = {table: [] for table in extractors}
-
-    def set_aside(table: str) -> None:
-        batches[table].append(pa.Table.from_pylist(fresh[table], EXTRACTORS[table].schema))
-        fresh[table].clear()
-
-    frames = watch.each("decoding", frames)
-    for table, extractor in extractors.items():
-        frames = watch.each(table, extractor.ahead(frames))
-    for frame in frames:
-        upstream = {table: rows(frame.index) for table, rows in replayed.items()}
-        for table, extractor in extractors.items():
-            with watch.charging(table):
-                upstream[table] = extractor.step(frame, upstream)
-            fresh[table] += upstream[table]
-            if len(fresh[table]) >= _ROWS_IN_BATCH:
-                set_aside(table)
-    for table, extractor in extractors.items():
-        fresh[table] += extractor.finish()
-        set_aside(table)
-    return {table: pa.concat_tables(tables) for table, tables in batches.items()}
-
-
-def by_frame(table: pa.Table) -> Callable[[int], list[Row]]:
-    """A frame's rows become Python objects only when asked for: a part may have a great many."""
-    frames = table["frame"].to_numpy()
-    return lambda frame: list(table[slice(*frames.searchsorted([frame, frame + 1]))].to_pylist())

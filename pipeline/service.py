@@ -54,9 +54,8 @@ def pass_gate(store: Store, candidates: Sequence[str], tolerance: float) -> Reco
             return before
         models = [Model(store, name) for name in candidates]
         verdict = judge(models, Model(store, before["model"]) if before else None, tolerance)
-        return _after(before, verdict.model, "gate", verdict.reason) | {
-            "judged": sorted(candidates)
-        }
+        record = _after(before, verdict.model, "gate", verdict.reason)
+        return record | {"judged": sorted(candidates)}
 
     return dict(store.models.service.update(change))
 

@@ -6,11 +6,12 @@ from itertools import combinations, compress
 
 import numpy as np
 
+from features.contract import Integers
 from pipeline.errors import UsageError
 from pipeline.protocols import under_protocol
 from pipeline.samples import Matched, Sample
 from recognition.options import TrainOptions
-from recognition.splits import SIDES, Integers, hold_out, k_fold, linked
+from recognition.splits import SIDES, hold_out, k_fold, linked
 from storage.journal import Journal
 
 Sides = dict[str, dict[str, str]]  # "subjects", "their_recordings" or "recordings" → name → side

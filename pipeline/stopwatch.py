@@ -1,5 +1,6 @@
 """Shares out a part's time among the tables that it went to."""
 
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -10,11 +11,11 @@ T = TypeVar("T")
 
 
 class Stopwatch:
-    """Time goes to the innermost name alone."""
+    """Each thread's time goes to its innermost name alone."""
 
     def __init__(self) -> None:
         self.took_s: dict[str, float] = defaultdict(float)
-        self._name, self._since_s = "", time.perf_counter()
+        self._running: dict[int, tuple[str, float]] = {}  # each thread's name, and since when
 
     @contextmanager
     def charging(self, name: str) -> Iterator[None]:
@@ -34,7 +35,8 @@ class Stopwatch:
         self._switch(outer)
 
     def _switch(self, name: str) -> str:
-        now_s, before = time.perf_counter(), self._name
-        self.took_s[before] += now_s - self._since_s
-        self._name, self._since_s = name, now_s
+        now_s, thread = time.perf_counter(), threading.get_ident()
+        before, since_s = self._running.get(thread, ("", now_s))
+        self.took_s[before] += now_s - since_s
+        self._running[thread] = name, now_s
         return before

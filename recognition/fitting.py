@@ -8,12 +8,13 @@ import torch
 from torch import Tensor, nn
 from torch.optim.lr_scheduler import LRScheduler, OneCycleLR, StepLR
 
+from features.networks.device import device, fastest_precision
 from recognition.checkpoints import Run, epochs_in
 from recognition.imbalance import class_weights
 from recognition.network import Inputs, Network, Stage
 from recognition.watcher import DivergedError, Watcher
 
-DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+DEVICE = device()
 
 
 class Examples(NamedTuple):
@@ -96,9 +97,9 @@ def _let_learn(network: nn.Module, learners: Iterable[nn.Module]) -> None:
 
 
 def _precision(asked: str) -> torch.autocast:
-    has_bf16 = DEVICE.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    has_bf16 = DEVICE == "cuda" and fastest_precision(DEVICE) == "bf16"
     is_mixed = asked == "bf16" or (asked == "auto" and has_bf16)
-    return torch.autocast(DEVICE.type, torch.bfloat16, enabled=is_mixed)
+    return torch.autocast(DEVICE, torch.bfloat16, enabled=is_mixed)
 
 
 @torch.no_grad()

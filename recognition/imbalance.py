@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from features.contract import Floats
-from recognition.splits import Integers
+from features.contract import Floats, Integers
 
 
 def class_weights(targets: Integers, balance: float) -> Floats:

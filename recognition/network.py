@@ -35,6 +35,7 @@ class Network(nn.Module):
     """`forward` gives class logits."""
 
     epochs = 50
+    weight_decay = 0.2
     learning_rate: float
 
     def __init__(self, task: Task, options: TrainOptions) -> None:
@@ -49,9 +50,13 @@ class Network(nn.Module):
     def fit_scaling(self, inputs: Inputs) -> None:
         """Sees the training part before the first epoch."""
 
+    def losses(self, inputs: Inputs, targets: Tensor) -> Tensor:
+        return losses_of(self)(inputs, targets)
+
     def stages(self) -> list[Stage]:
+        epochs = self.options.epochs or self.epochs
         rate = self.options.learning_rate or self.learning_rate
-        return [Stage(losses_of(self), self.options.epochs or self.epochs, rate)]
+        return [Stage(self.losses, epochs, rate, weight_decay=self.weight_decay)]
 
 
 def losses_of(forward: Callable[..., Tensor]) -> Losses:

@@ -11,9 +11,9 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from features.contract import Floats
+from features.contract import Floats, Integers
 from recognition.options import TrainOptions
-from recognition.splits import Integers, codes, k_fold
+from recognition.splits import codes, k_fold
 
 _ALPHAS = np.geomspace(1, 1e-3, 16)  # shares of the smallest α that keeps nothing
 _FRAMES_PER_SAMPLE = 16  # neighbours add time and nothing else

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Integers = NDArray[np.intp]
+from features.contract import Integers
 
 SIDES = ("train", "test", "val")
 

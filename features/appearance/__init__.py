@@ -15,6 +15,7 @@ from features.contract import Floats, Row, column
 from features.keyframe_pass import Keyframe, KeyframeExtractor, per_keyframe
 from features.layouts import BLAZEPOSE
 from features.pose import TRACK
+from features.pose.joints import joints_px
 from features.weights import Fetchable
 
 _VALUES = pa.list_(pa.float32())
@@ -83,17 +84,12 @@ class Appearance(KeyframeExtractor[AppearanceOptions]):
         return [list(islice(rows, len(keyframe.poses))) or [{}] for keyframe in keyframes]
 
     def _rows(self, people: Sequence[tuple[Keyframe, Row]]) -> list[Row]:
-        # Not in `start`: an empty room need not wait for torch.
         from features.appearance.network import feature_maps
-        from features.networks.accelerating import provenance
 
-        self.provenance = provenance(self.options)
+        self.provenance = self.options.provenance()
         pictures, places = [], []
         for keyframe, pose in people:
-            joints, size_px = (
-                np.column_stack([pose["x_px"], pose["y_px"]]),
-                keyframe.picture_size_px,
-            )
+            joints, size_px = joints_px(pose), keyframe.picture_size_px
             box = upper_body(joints)
             if self.options.crop == "person":
                 box = crops.projection_crop(joints, size_px, crops.MARGINS_PX[1])

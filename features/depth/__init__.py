@@ -60,9 +60,7 @@ class Depth(KeyframeExtractor[DepthOptions]):
         return [options.checkpoint]
 
     def start(self) -> None:
-        from features.networks.accelerating import provenance
-
-        self.provenance = provenance(self.options)
+        self.provenance = self.options.provenance()
 
     def describe(self, keyframes: Sequence[Keyframe]) -> list[list[Row]]:
         from features.depth.midas import estimate

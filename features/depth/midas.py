@@ -14,7 +14,8 @@ from features.checkpoints import reading
 from features.contract import Floats, Image, Runtime
 from features.depth import DepthOptions
 from features.depth.maps import fused
-from features.networks.accelerating import DEVICE, accelerate, shared_network
+from features.networks.accelerating import accelerate, shared_network
+from features.networks.device import device
 from features.weights import WeightsError
 
 _SECOND_SIZE = 1.5  # for fusion
@@ -62,7 +63,7 @@ def load(options: DepthOptions, precision: str) -> Any:
 
 
 def run(network: Any, inputs: Sequence[Floats]) -> list[Floats]:
-    batch = torch.from_numpy(np.stack(inputs)).to(DEVICE).permute(0, 3, 1, 2)
+    batch = torch.from_numpy(np.stack(inputs)).to(device()).permute(0, 3, 1, 2)
     return list(network(batch).predicted_depth.cpu().numpy())
 
 

@@ -13,7 +13,9 @@ from features.geometry import space, zernike
 from features.keyframe_pass import Keyframe, KeyframeExtractor, per_keyframe
 from features.layouts import BLAZEPOSE
 from features.pose import TRACK
+from features.pose.joints import joints_px
 
+_POINTS = 512
 _VALUES = pa.list_(pa.float32())
 
 
@@ -21,7 +23,6 @@ class GeometryOptions(Options):
     focal_px: float = Field(0, ge=0, description="The camera's; 0 for the picture's width")
     centre_x_px: float = Field(0, ge=0, description="The principal point; 0 for the middle")
     centre_y_px: float = Field(0, ge=0, description="Likewise")
-    points: int = Field(512, ge=1, description="Stored of each cloud, evenly sampled")
 
 
 class Geometry(KeyframeExtractor[GeometryOptions]):
@@ -34,7 +35,9 @@ class Geometry(KeyframeExtractor[GeometryOptions]):
     profiles = ("full",)
     schema = per_keyframe(
         TRACK,
-        column("cloud", _VALUES, "x, y, z of each point, in the units of `depth.near`"),
+        column(
+            "cloud", _VALUES, f"x, y, z of up to {_POINTS} points, in the units of `depth.near`"
+        ),
         column("cloud_shape", _VALUES, "6 covariances and 3 quartiles of z, at unit RMS radius"),
         column("joints", _VALUES, "x, y, z of 13 joints, with the pelvis at 0 and a diameter of 1"),
         column("normal_histogram", _VALUES, "The whole picture's, in 8 azimuths by 4 polar angles"),
@@ -71,14 +74,12 @@ class Geometry(KeyframeExtractor[GeometryOptions]):
         cloud = points[maps.confidence(points[..., 2], silhouette) >= maps.MIN_CONFIDENCE]
         if not len(cloud):
             return {}
-        joints_px = np.column_stack([pose["x_px"], pose["y_px"]])[space.thirteen_in(BLAZEPOSE)]
-        kept = np.linspace(0, len(cloud) - 1, min(len(cloud), self.options.points)).astype(int)
+        joints = space.joints_on(cloud, joints_px(pose)[space.thirteen_in(BLAZEPOSE)], camera)
+        kept = np.linspace(0, len(cloud) - 1, min(len(cloud), _POINTS)).astype(int)
         return {
             "cloud": cloud[kept].ravel().tolist(),
             "cloud_shape": space.cloud_shape(cloud).tolist(),
-            "joints": space.unit_skeleton(space.joints_on(cloud, joints_px, camera))
-            .ravel()
-            .tolist(),
+            "joints": space.unit_skeleton(joints).ravel().tolist(),
         }
 
     def _camera(self, width_px: int, height_px: int) -> space.Camera:

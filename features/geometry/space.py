@@ -50,9 +50,8 @@ def normal_histogram(directions: Floats) -> Floats:
     # Bins are centred on the axes, where floors and walls point.
     azimuth = np.round(np.arctan2(y, x) / (2 * np.pi) * _AZIMUTHS).astype(int) % _AZIMUTHS
     polar = np.minimum(np.arccos(z) / (np.pi / 2) * _POLAR_ANGLES, _POLAR_ANGLES - 1).astype(int)
-    return np.bincount(azimuth * _POLAR_ANGLES + polar, minlength=_AZIMUTHS * _POLAR_ANGLES) / len(
-        x
-    )
+    bins = azimuth * _POLAR_ANGLES + polar
+    return np.bincount(bins, minlength=_AZIMUTHS * _POLAR_ANGLES) / len(bins)
 
 
 def joints_on(cloud: Floats, joints_px: Floats, camera: Camera) -> Floats:

@@ -4,8 +4,8 @@ from itertools import count, groupby
 
 import numpy as np
 
-from features.contract import Floats
-from features.imported.sightings import Integers
+from features.contract import Floats, Integers
+from features.matching import paired_off
 
 _SAME_PERSON_WITHIN = 0.5  # of the body's extent
 
@@ -29,9 +29,10 @@ def follow_positions(times_s: Floats, joints: Floats, max_gap_s: float) -> Integ
         now = list(group)
         last = {track: at for track, at in last.items() if time_s - times_s[at] <= max_gap_s}
         pairs = [(_apart(joints[at], joints[n]), t, n) for t, at in last.items() for n in now]
-        for apart, track, new in sorted(pairs):
-            if apart < _SAME_PERSON_WITHIN and tracks[new] < 0 and track not in tracks[now]:
-                tracks[new] = track
+        for track, new in paired_off(
+            each for each in pairs if each[0] < _SAME_PERSON_WITHIN
+        ).items():
+            tracks[new] = track
         for new in now:
             if tracks[new] < 0:
                 tracks[new] = next(numbers)

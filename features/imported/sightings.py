@@ -3,11 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from features.contract import Floats
-
-Integers = NDArray[np.intp]
+from features.contract import Floats, Integers
 
 NO_PIXELS_BELOW = 2  # coordinates that all stay under this are in some other unit
 

@@ -14,23 +14,13 @@ from torch.utils._pytree import tree_map_only
 from features.checkpoints import NetworkOptions
 from features.contract import Runtime
 from features.networks.batching import Batcher, Result
-from features.weights import WeightsError, content_digest
-
-DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+from features.networks.device import device
+from features.weights import WeightsError
 
 _WINOGRAD_CELLS = 900  # on a smaller map, transforming the kernel costs more than it saves
 
 _networks: dict[tuple[NetworkOptions, int], Batcher[Any]] = {}
 _loading = threading.Lock()
-
-
-def precision_for(asked: str) -> str:
-    """`auto` is bf16 where the hardware has it. Emulating it is slower than float32."""
-    if asked != "auto":
-        return asked
-    if DEVICE == "cuda":
-        return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "f32"
-    return "bf16" if torch.cpu._is_avx512_bf16_supported() else "f32"
 
 
 def load_strictly(network: nn.Module, state: Mapping[str, Tensor], name: str) -> None:
@@ -52,15 +42,15 @@ def fold(convolution: Any, norm: Any) -> nn.Identity:
 
 def accelerate(network: Any, precision: str, bulk: Iterable[nn.Module]) -> None:
     """`bulk` runs in `precision`. It hands on float32, in which all else runs."""
-    by_winograd = precision == "f32" and DEVICE == "cpu" and torch._nnpack_available()
+    by_winograd = precision == "f32" and device() == "cpu" and torch._nnpack_available()
     layout = torch.contiguous_format if by_winograd else torch.channels_last
-    network.eval().requires_grad_(False).to(DEVICE, memory_format=layout)
+    network.eval().requires_grad_(False).to(device(), memory_format=layout)
     for module in bulk:
         if by_winograd:
             module.forward = _within(_Winograd, module.forward)
         elif precision == "bf16":
             module.forward = _within(
-                partial(torch.autocast, DEVICE, torch.bfloat16), module.forward
+                partial(torch.autocast, device(), torch.bfloat16), module.forward
             )
             for layer in module.modules():
                 if isinstance(layer, nn.Conv2d | nn.Linear):
@@ -96,14 +86,6 @@ class _Winograd(TorchFunctionMode):
         return function(*args, **(kwargs or {}))
 
 
-def provenance(options: NetworkOptions) -> dict[str, str]:
-    return {
-        "device": DEVICE,
-        "precision": precision_for(options.precision),
-        "weights_sha256": content_digest(options.checkpoint.path()),
-    }
-
-
 def shared_network(
     load: Callable[[Any, str], Any],
     run: Callable[[Any, Sequence[Any]], Sequence[Result]],
@@ -113,7 +95,7 @@ def shared_network(
     """Loaded once in a process, for all its threads."""
     with _loading:
         if (key := (options, runtime.batch_size)) not in _networks:
-            network = load(options, precision_for(options.precision))
+            network = load(options, options.chosen_precision)
 
             @torch.inference_mode()
             def run_batch(inputs: Sequence[Any]) -> Sequence[Result]:

@@ -1,5 +1,6 @@
 """Any of timm's networks, as a map of features. It reads a local file, and contacts nobody."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -26,11 +27,23 @@ def load_backbone(name: str, side_px: int, checkpoint: Path | None) -> Any:
         with reading(file):
             source = {"file": str(file), "custom_load": False}
             network = timm.create_model(name, True, pretrained_cfg_overlay=source, **size)
-    for classifier in {"pre_logits", "head", "fc", "classifier"} & dict(
-        network.named_children()
-    ).keys():
-        setattr(network, classifier, torch.nn.Identity())  # six sevenths of VGG19
+    for child, _ in list(network.named_children()):
+        if child in ("pre_logits", "head", "fc", "classifier"):  # six sevenths of VGG19
+            setattr(network, child, torch.nn.Identity())
     return network.eval().requires_grad_(False)
+
+
+class Mapper(torch.nn.Module):
+    """From RGB (batch, side, side, 3), from 0 to 255, to maps (batch, channels, height, width)."""
+
+    def __init__(self, network: Any, precision: str) -> None:
+        super().__init__()
+        self.network = network.bfloat16() if precision == "bf16" else network
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        weight = next(self.network.parameters())
+        batch = standardised(self.network, pictures.to(weight.device).permute(0, 3, 1, 2))
+        return as_maps(self.network, self.network.forward_features(batch.to(weight.dtype))).float()
 
 
 def standardised(network: Any, pictures: Tensor) -> Tensor:
@@ -46,7 +59,7 @@ def as_maps(network: Any, features: Tensor) -> Tensor:
     """What `forward_features` gives of a square picture, as (batch, channels, height, width)."""
     if features.ndim == 3:
         patches = features[:, getattr(network, "num_prefix_tokens", 0) :]
-        side = round(patches.shape[1] ** 0.5)
-        return patches.reshape(len(patches), side, side, -1).permute(0, 3, 1, 2)
+        side = math.isqrt(patches.shape[1])
+        return torch.unflatten(patches, 1, (side, side)).permute(0, 3, 1, 2)
     is_channels_last = getattr(network, "output_fmt", None) == "NHWC"
     return features.permute(0, 3, 1, 2) if is_channels_last else features

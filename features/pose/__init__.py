@@ -9,6 +9,7 @@ from pydantic import Field
 
 from features.contract import Frame, FrameExtractor, Options, Row, column, per_frame
 from features.pose.layout import DETECTOR, LANDMARKS
+from features.weights import Fetchable
 
 _LOOK_BACK_S, _LOOK_BACK_FRAMES = 4, 64
 _PER_JOINT = pa.list_(pa.float32())
@@ -27,7 +28,6 @@ class Pose(FrameExtractor[PoseOptions]):
     table = "pose"
     options_type = PoseOptions
     code_version = 2
-    weights = (DETECTOR, LANDMARKS)
     schema = per_frame(
         TRACK,
         column("x_px", _PER_JOINT, "From the picture's left edge"),
@@ -36,11 +36,16 @@ class Pose(FrameExtractor[PoseOptions]):
         column("confidence", _PER_JOINT, "That the joint is visible and rightly placed, 0 to 1"),
     )
 
+    @classmethod
+    def weights_for(cls, options: PoseOptions) -> Sequence[Fetchable]:
+        return [DETECTOR, LANDMARKS]
+
     def start(self) -> None:
         from features.pose.blazepose import BlazePose
         from features.pose.tracker import Tracker
 
-        model = BlazePose(exact=self.options.exact, threads=self.runtime.threads)
+        # Half of the cores are for decoding and the other tables.
+        model = BlazePose(exact=self.options.exact, threads=max(1, self.runtime.threads // 2))
         self._tracker = Tracker(model, self.options, self.carry)
         self.provenance = {
             "source": "blazepose-full",
@@ -57,14 +62,14 @@ class Pose(FrameExtractor[PoseOptions]):
             while (
                 frame.time_s - waiting[0].time_s > _LOOK_BACK_S or len(waiting) > _LOOK_BACK_FRAMES
             ):
-                yield waiting.popleft()
+                yield self._settled(waiting.popleft())
         while waiting:
-            yield waiting.popleft()
+            yield self._settled(waiting.popleft())
 
     def step(self, frame: Frame, upstream: Mapping[str, Sequence[Row]]) -> list[Row]:
         self.provenance["picture_size_px"] = frame.picture_size_px
         rows = []
-        for track, body in self._tracker.settle():
+        for track, body in frame.shared.pop(Pose):
             x, y, z = (body.joints * frame.scale_from(frame.image)[[0, 1, 0]]).T.astype(np.float32)
             confidence = body.confidence.astype(np.float32)
             rows.append(frame.row(track=track, x_px=x, y_px=y, z_px=z, confidence=confidence))
@@ -73,6 +78,10 @@ class Pose(FrameExtractor[PoseOptions]):
     def finish(self) -> list[Row]:
         self.carry = self._tracker.state()
         return []
+
+    def _settled(self, frame: Frame) -> Frame:
+        frame.shared[Pose] = self._tracker.settle()
+        return frame
 
 
 def pose_schema(units: str) -> pa.Schema:

@@ -129,11 +129,6 @@ class BlazePose:
                     break
         return found
 
-    def mask(self, image: Image, crop: Crop) -> Mask:
-        [logits] = networks.masker(self.precision, self._threads)(crop.cut(image, CROP_PX))
-        placed = cv2.warpAffine(logits, crop.to_image(CROP_PX), image.shape[1::-1], borderValue=-9)
-        return np.asarray(placed > 0)
-
     def _read(self, image: Image, crop: Crop, width_px: int) -> Landmarks | None:
         network = networks.landmarker(width_px, self.precision, self._threads)
         values, presence, heat_maps = network(crop.cut(image, width_px))
@@ -154,6 +149,12 @@ class BlazePose:
             evidence,
             Crop.around(in_image[_JOINTS], in_image[_JOINTS + 1], reach_px),
         )
+
+
+def mask_in(image: Image, crop: Crop, masker: networks.Network) -> Mask:
+    [logits] = masker(crop.cut(image, CROP_PX))
+    placed = cv2.warpAffine(logits, crop.to_image(CROP_PX), image.shape[1::-1], borderValue=-9)
+    return np.asarray(placed > 0)
 
 
 def _refine(points: Floats, heat_maps: Floats) -> tuple[Floats, Floats]:

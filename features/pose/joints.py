@@ -6,7 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from features.contract import Floats
+from features.contract import Floats, Row
+
+
+def joints_px(pose: Row) -> Floats:
+    """(joints, 2) of one row."""
+    return np.column_stack([pose["x_px"], pose["y_px"]])
 
 
 def coordinates(pose: pa.Table) -> list[str]:

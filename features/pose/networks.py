@@ -1,20 +1,14 @@
 """BlazePose's two networks on OpenVINO, and the rewrites that make the larger one cheap."""
 
 import platform
-import sys
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from features.contract import Floats, Image
+from features.networks.vino import compile_for_cpu, core, has_bf16, ops, ov
 from features.pose.layout import CROP_PX, DETECTOR, LANDMARKS
-
-# OpenVINO reports each import to its makers if it can find this module.
-sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
-
-import openvino as ov  # noqa: E402
-import openvino.opset13 as ops  # noqa: E402
 
 # Places among the landmark network's convolutions, in order. Its checksum pins them.
 _FIRST_WIDE = 18  # from here on a cell sees too much of the crop to do without the margins
@@ -29,14 +23,8 @@ _INPUT_RANGES = {
 }
 
 
-@cache
-def _core() -> Any:
-    return ov.Core()
-
-
-@cache
 def fastest_precision() -> str:
-    if "BF16" in _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES"):
+    if has_bf16():
         return "bf16"
     return "f32+int8" if platform.machine() == "x86_64" else "f32"
 
@@ -51,7 +39,8 @@ class Network:
         if low:
             scaling.mean(255 * low / (low - 1))
         scaling.scale(255 / (1 - low))  # to [low, 1]
-        self._request = _compile(steps.build(), precision, threads).create_infer_request()
+        compiled = compile_for_cpu(steps.build(), precision.partition("+")[0], threads)
+        self._request = compiled.create_infer_request()
         self._input = self._request.get_input_tensor().data[0]
         self._outputs = [tensor.data[0] for tensor in self._request.output_tensors]
 
@@ -64,13 +53,13 @@ class Network:
 @cache
 def detector(precision: str, threads: int) -> Network:
     """Gives 12 box and keypoint offsets and a score for each anchor."""
-    return Network(_core().read_model(DETECTOR.path()), -1, precision, threads)
+    return Network(core().read_model(DETECTOR.path()), -1, precision, threads)
 
 
 @cache
 def landmarker(width_px: int, precision: str, threads: int) -> Network:
     """Gives landmarks, presence and heat maps of a crop, from its middle `width_px` columns."""
-    whole = _core().read_model(LANDMARKS.path())
+    whole = core().read_model(LANDMARKS.path())
     results = whole.get_results()
     model = ov.Model([results[0], results[1], results[3]], whole.get_parameters())  # no mask
     convolutions = [op for op in model.get_ordered_ops() if "Convolution" in op.get_type_name()]
@@ -85,7 +74,7 @@ def landmarker(width_px: int, precision: str, threads: int) -> Network:
 @cache
 def masker(precision: str, threads: int) -> Network:
     """Gives the logit of each pixel of a crop being the person's."""
-    whole = _core().read_model(LANDMARKS.path())
+    whole = core().read_model(LANDMARKS.path())
     model = ov.Model([whole.get_results()[2]], whole.get_parameters())
     return Network(model, 0, precision, threads)
 
@@ -120,7 +109,8 @@ def _narrow(model: Any, convolutions: list[Any], width_px: int) -> None:
 def _quantise(convolutions: list[Any]) -> None:
     """Use 8-bit integers, which processors without bf16 multiply twice as fast as float32."""
     chosen = [convolutions[place] for place in _INPUT_RANGES]
-    kernels = _compile(ov.Model([op.input_value(1) for op in chosen], []), "f32", 1)({}).to_tuple()
+    constants = ov.Model([op.input_value(1) for op in chosen], [])
+    kernels = compile_for_cpu(constants, "f32", 1)({}).to_tuple()
     for op, kernel, limits in zip(chosen, kernels, _INPUT_RANGES.values(), strict=True):
         low, high = (ops.constant(np.float32(limit)) for limit in limits)
         # Seven bits, because AVX2 adds pairs of products in 16.
@@ -138,17 +128,4 @@ def _feed(readers: list[Any], source: Any) -> None:
 
 def _on_blank(outputs: list[Any], image: Any) -> list[Floats]:
     grey = np.full(image.get_shape(), 0.5, np.float32)
-    return list(_compile(ov.Model(outputs, [image]).clone(), "f32", 1)(grey).to_tuple())
-
-
-def _compile(model: Any, precision: str, threads: int) -> Any:
-    return _core().compile_model(
-        model,
-        "CPU",
-        {
-            "INFERENCE_PRECISION_HINT": precision.partition("+")[0],
-            "INFERENCE_NUM_THREADS": threads,
-            "NUM_STREAMS": 1,
-            "ENABLE_CPU_PINNING": False,  # every worker would pin itself to the same core
-        },
-    )
+    return list(compile_for_cpu(ov.Model(outputs, [image]).clone(), "f32", 1)(grey).to_tuple())

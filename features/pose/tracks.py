@@ -1,14 +1,14 @@
 """What the tables that are derived from `pose` share."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from abc import abstractmethod
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 from pydantic import Field
 
-from features.contract import Floats, Options
+from features.contract import Floats, Options, TableExtractor
 from features.layouts import Layout
 from features.pose.joints import coordinates, per_joint
 from features.skeleton import bridge, to_openpose
@@ -18,7 +18,6 @@ _GAP_S = 1.0  # the longest spell of doubt to bridge
 
 class JointOptions(Options):
     min_confidence: float = Field(0.3, ge=0, le=1, description="Interpolate joints below this")
-    scale_window_s: float = Field(10, ge=1, description="Of the median size of the body")
 
 
 class Body(NamedTuple):
@@ -29,38 +28,39 @@ class Body(NamedTuple):
     runs: list[NDArray[np.intp]]
 
 
-class Derived(NamedTuple):
-    values: Floats  # (rows, width)
-    nobody: NDArray[np.bool_]
-    carry: Any
+JointOptionsT = TypeVar("JointOptionsT", bound=JointOptions)
 
 
-def derive_by_track(
-    compute: Callable[[Body], Floats],
-    width: int,
-    pose: pa.Table,
-    layout: Layout,
-    carry: Any,
-    look_back_s: float,
-    min_confidence: float,
-) -> Derived:
-    """The last `look_back_s` of the part before come first, so that values run on unbroken."""
-    earlier = pa.Table.from_pylist(carry or [], pose.schema)
-    rows = pa.concat_tables([earlier, pose])
-    times_s, tracks = rows["time_s"].to_numpy(), rows["track"].fill_null(-1).to_numpy()
-    _, places = np.unique(rows["frame"], return_inverse=True)  # people share frames
-    values = np.zeros((width, len(rows)), np.float32).T
-    for track in np.unique(tracks[tracks >= 0]):
-        members = np.flatnonzero(tracks == track)
-        values[members] = compute(
-            _body(rows.take(members), places[members], layout, min_confidence)
-        )
-    recent = np.searchsorted(times_s, times_s[-1] - look_back_s)
-    carry = rows[np.searchsorted(times_s, times_s[max(0, recent - 1)]) :].to_pylist()
-    return Derived(values[len(earlier) :], tracks[len(earlier) :] < 0, carry)
+class TrackExtractor(TableExtractor[JointOptionsT]):
+    """Gives a row for each row of `pose`, one person at a time."""
+
+    needs = ("pose",)
+
+    @abstractmethod
+    def of_track(self, body: Body) -> Floats: ...
+
+    def by_track(
+        self, pose: pa.Table, width: int, look_back_s: float
+    ) -> tuple[Floats, NDArray[np.bool_]]:
+        """(rows, width), and the rows with nobody.
+
+        The last `look_back_s` of the part before come first, so that values run on unbroken.
+        """
+        earlier = pa.Table.from_pylist(self.carry or [], pose.schema)
+        rows = pa.concat_tables([earlier, pose])
+        times_s, tracks = rows["time_s"].to_numpy(), rows["track"].fill_null(-1).to_numpy()
+        _, places = np.unique(rows["frame"], return_inverse=True)  # people share frames
+        values = np.zeros((width, len(rows)), np.float32).T
+        for track in np.unique(tracks[tracks >= 0]):
+            own = np.flatnonzero(tracks == track)
+            body = _body(rows.take(own), places[own], self.layout, self.options.min_confidence)
+            values[own] = self.of_track(body)
+        recent = np.searchsorted(times_s, times_s[-1] - look_back_s)
+        self.carry = rows[np.searchsorted(times_s, times_s[max(0, recent - 1)]) :].to_pylist()
+        return values[len(earlier) :], tracks[len(earlier) :] < 0
 
 
-def running_median(times_s: Floats, sizes: Floats, window_s: float) -> Floats:
+def running_median(times_s: Floats, sizes: Floats, window_s: float = 10) -> Floats:
     """Of each column of `sizes`, and of those the largest. Never 0; NaN if no size is known."""
     # Windows stay inside the track, so a clip shorter than one has a single median.
     starts_s = np.arange(times_s[0], max(times_s[-1] - window_s, times_s[0]) + 1e-9)

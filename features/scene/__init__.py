@@ -53,14 +53,9 @@ class Scene(KeyframeExtractor[SceneOptions]):
     )
 
     def describe(self, keyframes: Sequence[Keyframe]) -> list[list[Row]]:
-        return [
-            [
-                describe(
-                    self._prepared(each.image), masks.of_row(each.segments("objects")[0], SIZE_PX)
-                )
-            ]
-            for each in keyframes
-        ]
+        rooms = (masks.of_row(each.segments("objects")[0], SIZE_PX) for each in keyframes)
+        images = (self._prepared(each.image) for each in keyframes)
+        return [[row] for row in map(describe, images, rooms)]
 
     def _prepared(self, image: Image) -> Floats:
         if self.options.preprocess:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from pydantic import Field
 
 from features import masks
-from features.checkpoints import Checkpoint, NetworkOptions, OwnCheckpoint, Published
+from features.checkpoints import NetworkOptions, OwnCheckpoint, Published
 from features.contract import Row, column
 from features.keyframe_pass import Keyframe, KeyframeExtractor, per_keyframe
 from features.pose import TRACK
@@ -44,9 +44,15 @@ class SegmentationOptions(NetworkOptions):
         return self.model_copy(update={"backend": usual}) if self.backend == "auto" else self
 
     @property
-    def checkpoint(self) -> Checkpoint:
+    def checkpoint(self) -> Fetchable:
+        if self.backend == "pose":
+            return LANDMARKS
         beside = ("config.yaml",) * (self.backend == "detectron2")
         return OwnCheckpoint(self.weights, beside) if self.weights else CHECKPOINTS[self.backend]
+
+    @property
+    def device(self) -> str:
+        return "cpu" if self.backend == "pose" else super().device
 
 
 class Segmentation(KeyframeExtractor[SegmentationOptions]):
@@ -70,7 +76,7 @@ class Segmentation(KeyframeExtractor[SegmentationOptions]):
 
     @classmethod
     def weights_for(cls, options: SegmentationOptions) -> Sequence[Fetchable]:
-        return [LANDMARKS if options.backend == "pose" else options.checkpoint]
+        return [options.checkpoint]
 
     @classmethod
     def check(cls, options: SegmentationOptions) -> None:
@@ -82,7 +88,7 @@ class Segmentation(KeyframeExtractor[SegmentationOptions]):
 
     def start(self) -> None:
         self._backend = import_module(f"{__name__}.{self.options.backend}_backend")
-        self.provenance = self._backend.provenance(self.options)
+        self.provenance = self.options.provenance()
 
     def describe(self, keyframes: Sequence[Keyframe]) -> list[list[Row]]:
         found = self._backend.segment(keyframes, self.options, self.runtime)

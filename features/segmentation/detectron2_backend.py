@@ -16,10 +16,10 @@ from detectron2.modeling import build_model
 from features.checkpoints import reading
 from features.contract import Image, Runtime
 from features.keyframe_pass import Keyframe
-from features.networks.accelerating import DEVICE, accelerate, fold, load_strictly, shared_network
-from features.networks.accelerating import provenance as provenance
+from features.networks.accelerating import accelerate, fold, load_strictly, shared_network
+from features.networks.device import device
 from features.segmentation import SegmentationOptions
-from features.segmentation.instance import MAX_ASPECT, PERSON, Instance
+from features.segmentation.instance import MAX_ASPECT, Instance, instances, own_classes
 
 CONFIG = "COCO-InstanceSegmentation/mask_rcnn_R_50_FPN_3x.yaml"
 _COCO = MetadataCatalog.get("coco_2017_val").thing_classes
@@ -59,21 +59,11 @@ def run(network: Any, images: Sequence[Image]) -> list[list[Instance]]:
         ordered = image[..., ::-1] if network.input_format == "BGR" else image
         resized = network.resizing.get_transform(image).apply_image(ordered)
         tensor = torch.from_numpy(resized.copy()).permute(2, 0, 1)  # 0 to 255
-        inputs.append({"image": tensor.to(DEVICE), "height": len(image), "width": image.shape[1]})
-    is_coco = network.roi_heads.num_classes == len(_COCO)
-    names = dict(enumerate(_COCO)) if is_coco else {0: PERSON}
-    return [
-        [
-            Instance(names.get(label, f"class {label}"), score, mask)
-            for label, score, mask in zip(
-                found.pred_classes.tolist(),
-                found.scores.tolist(),
-                found.pred_masks.numpy(),
-                strict=True,
-            )
-        ]
-        for found in (each["instances"].to("cpu") for each in network(inputs))
-    ]
+        inputs.append({"image": tensor.to(device()), "height": len(image), "width": image.shape[1]})
+    classes = network.roi_heads.num_classes
+    names = _COCO if classes == len(_COCO) else own_classes(classes, person=0)
+    found = (each["instances"] for each in network(inputs))
+    return [instances(names, each.pred_classes, each.scores, each.pred_masks) for each in found]
 
 
 class _ArraysOnly(pickle.Unpickler):

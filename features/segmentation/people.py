@@ -7,6 +7,8 @@ import numpy as np
 from features.contract import Floats, Row
 from features.keyframe_pass import Keyframe
 from features.masks import Mask
+from features.matching import paired_off
+from features.pose.joints import joints_px
 from features.skeleton import COCO_IN_BLAZEPOSE
 
 _MIN_SHARE = 0.3  # of a person's joints in the picture, that must lie on their mask
@@ -15,7 +17,7 @@ _MIN_SHARE = 0.3  # of a person's joints in the picture, that must lie on their 
 def joints_in(keyframe: Keyframe, pose: Row) -> Floats:
     """BlazePose's joints, in pixels of the keyframe's image."""
     shrink = np.divide(keyframe.image.shape[1::-1], keyframe.picture_size_px)
-    return np.asarray(np.column_stack([pose["x_px"], pose["y_px"]]) * shrink)
+    return np.asarray(joints_px(pose) * shrink)
 
 
 def match_tracks(masks: Sequence[Mask], joints: Mapping[int, Floats]) -> list[int | None]:
@@ -25,11 +27,8 @@ def match_tracks(masks: Sequence[Mask], joints: Mapping[int, Floats]) -> list[in
         for number, mask in enumerate(masks)
         for track in joints
     ]
-    tracks: list[int | None] = [None] * len(masks)
-    for negated_share, number, track in sorted(pairs):
-        if -negated_share >= _MIN_SHARE and tracks[number] is None and track not in tracks:
-            tracks[number] = track
-    return tracks
+    tracks = paired_off(pair for pair in pairs if -pair[0] >= _MIN_SHARE)
+    return list(map(tracks.get, range(len(masks))))
 
 
 def _share_on(mask: Mask, joints: Floats) -> float:

@@ -17,10 +17,10 @@ from torchvision.ops import FrozenBatchNorm2d
 from features.checkpoints import reading
 from features.contract import Image, Runtime
 from features.keyframe_pass import Keyframe
-from features.networks.accelerating import DEVICE, accelerate, fold, load_strictly, shared_network
-from features.networks.accelerating import provenance as provenance
+from features.networks.accelerating import accelerate, fold, load_strictly, shared_network
+from features.networks.device import device
 from features.segmentation import SegmentationOptions
-from features.segmentation.instance import MAX_ASPECT, PERSON, Instance
+from features.segmentation.instance import MAX_ASPECT, Instance, instances, own_classes
 
 _COCO = MaskRCNN_ResNet50_FPN_Weights.COCO_V1.meta["categories"]
 
@@ -79,19 +79,11 @@ def load(options: SegmentationOptions, precision: str) -> Any:
 
 
 def run(network: Any, images: Sequence[Image]) -> list[list[Instance]]:
-    inputs = [torch.from_numpy(image).to(DEVICE).permute(2, 0, 1) / 255 for image in images]
-    is_coco = network.roi_heads.box_predictor.cls_score.out_features == len(_COCO)
-    names = dict(enumerate(_COCO)) if is_coco else {1: PERSON}
+    inputs = [torch.from_numpy(image).to(device()).permute(2, 0, 1) / 255 for image in images]
+    classes = network.roi_heads.box_predictor.cls_score.out_features
+    names = _COCO if classes == len(_COCO) else own_classes(classes, person=1)
     return [
-        [
-            Instance(names.get(label, f"class {label}"), score, mask)
-            for label, score, mask in zip(
-                found["labels"].tolist(),
-                found["scores"].tolist(),
-                (found["masks"][:, 0] > 0.5).cpu().numpy(),
-                strict=True,
-            )
-        ]
+        instances(names, found["labels"], found["scores"], found["masks"][:, 0] > 0.5)
         for found in network(inputs)
     ]
 

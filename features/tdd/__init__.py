@@ -12,11 +12,13 @@ from pydantic import Field
 
 from features.contract import Floats, Frame, FrameExtractor, Row, column
 from features.flow import FlowOptions
+from features.networks.device import device
 from features.tdd.layout import BACKBONE, NORMALISATIONS, STREAMS, UNIT
 from features.tdd.pooling import Pool
 from features.thinning import Thinning
 from features.trajectories import WHEN_WHERE_WHO
 from features.trajectories.layout import STEPS
+from features.weights import Fetchable
 
 # The paper's flow network sees 10 fields at 25 frames a second, clipped to 20 pixels.
 _FIELD_S, _STACK_S, _CLIP_PX = 0.04, 0.4, 20
@@ -51,15 +53,16 @@ class DeepDescriptors(FrameExtractor[DeepDescriptorOptions]):
     options_type = DeepDescriptorOptions
     code_version = 1
     needs = ("trajectories",)
-    weights = (BACKBONE,)
     profiles = ()
     wants_gpu = True
     schema = pa.schema([*WHEN_WHERE_WHO, *chain(*_COLUMNS.values())])
 
-    def start(self) -> None:
-        from features.tdd.network import DEVICE
+    @classmethod
+    def weights_for(cls, options: DeepDescriptorOptions) -> Sequence[Fetchable]:
+        return [BACKBONE]
 
-        self.provenance = {"device": DEVICE, "temporal_stream": "an image network stands in"}
+    def start(self) -> None:
+        self.provenance = {"device": device(), "temporal_stream": "an image network stands in"}
         self._pools = [Pool() for stages in STREAMS.values() for _ in stages]
         self._fields: deque[tuple[float, Floats]] = deque()
         self._thinning: Thinning | None = None

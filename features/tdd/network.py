@@ -11,9 +11,8 @@ import torch
 
 from features.backbones import RESNET_18
 from features.contract import Floats, Image
+from features.networks.device import device
 from features.tdd.layout import BACKBONE
-
-DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
 
 @cache
@@ -21,7 +20,7 @@ def _backbone() -> Any:
     # The last stage is dilated, so that its maps are as fine as the paper's.
     network = timm.create_model(RESNET_18, output_stride=16)
     network.load_state_dict(safetensors.torch.load_file(BACKBONE.path()), strict=True)
-    return network.eval().to(DEVICE)
+    return network.eval().to(device())
 
 
 def standardised(image: Image) -> Floats:
@@ -32,7 +31,7 @@ def standardised(image: Image) -> Floats:
 @torch.inference_mode()
 def feature_maps(image: Floats, stages: Collection[int]) -> list[Floats]:
     """The output of each stage, after ReLU. Like `image`, they are (height, width, channels)."""
-    batch = torch.from_numpy(image).to(DEVICE).permute(2, 0, 1)[None]
+    batch = torch.from_numpy(image).to(device()).permute(2, 0, 1)[None]
     threads = torch.get_num_threads()
     torch.set_num_threads(1)  # or the order of sums, and so the rows, would depend on the machine
     try:

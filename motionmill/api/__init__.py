@@ -9,6 +9,9 @@ from typing import Any
 from pipeline.workspace import Overrides
 
 
-def overridden(settings: Overrides | None, shortcuts: Overrides) -> dict[str, Any]:
+def overridden(
+    settings: Overrides | None, shortcuts: Overrides, prefix: str = ""
+) -> dict[str, Any]:
     """`settings`, with those of the shortcuts that were given."""
-    return {**(settings or {}), **{k: v for k, v in shortcuts.items() if v is not None}}
+    given = {prefix + key: value for key, value in shortcuts.items() if value is not None}
+    return {**(settings or {}), **given}

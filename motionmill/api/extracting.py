@@ -7,14 +7,9 @@ from typing import Any
 from features.checkpoints import OwnCheckpoint
 from features.weights import stage, weights_folder
 from motionmill.api import overridden
-from motionmill.results import (
-    Extraction,
-)
+from motionmill.results import Extraction
 from motionmill.terminal import progress_bars
-from pipeline import (
-    dataset_labels,
-    pyskl,
-)
+from pipeline import dataset_labels, pyskl
 from pipeline.errors import UsageError, as_usage_errors
 from pipeline.export import check_destination, write_rows
 from pipeline.hardware import weights_of, weights_of_models
@@ -76,8 +71,7 @@ def import_skeletons(
     """Read skeleton files into `pose`, and compute what needs no video. A bad file fails alone."""
     given: dict[str, Any] = {"format": format, "layout": layout, "fps": fps, "units": units}
     given |= {"axes": axes, "size_px": size}
-    settings = overridden(settings, {f"skeletons.{key}": value for key, value in given.items()})
-    workspace = Workspace(store, config, settings)
+    workspace = Workspace(store, config, overridden(settings, given, "skeletons."))
     plan = make_plan(workspace.store, path, import_settings(workspace, path))
     check_inputs(plan, path, "This import")
     if write_labels:

@@ -13,13 +13,9 @@ from motionmill.api.extracting import extract
 from motionmill.api.learning import discover, train
 from motionmill.api.showing import report
 from motionmill.cluster import standalone
-from motionmill.results import (
-    Run,
-)
+from motionmill.results import Run
 from motionmill.terminal import progress_bars
-from pipeline import (
-    preparing,
-)
+from pipeline import preparing
 from pipeline.errors import UsageError, as_usage_errors
 from pipeline.inputs import absolute, list_videos
 from pipeline.labels import is_pattern
@@ -42,10 +38,8 @@ def run(
     progress: bool = True,
 ) -> Run:
     """Extract; given labels, train and evaluate; and write the report."""
-    settings = overridden(
-        settings, {"train.folds": folds, "train.seed": seed, "run.workers": workers}
-    )
-    settings = overridden(settings, {"profile": profile})
+    given = {"train.folds": folds, "train.seed": seed, "run.workers": workers, "profile": profile}
+    settings = overridden(settings, given)
     shared: dict[str, Any] = {"store": store, "config": config, "settings": settings}
     if labels:
         preparing.check_names(labels, videos, Workspace(store, config, settings))

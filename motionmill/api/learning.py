@@ -7,22 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from motionmill.api import overridden
 from motionmill.api.extracting import extract
-from motionmill.results import (
-    Compared,
-    Comparison,
-    Discovery,
-    Evaluation,
-    Service,
-)
+from motionmill.results import Compared, Comparison, Discovery, Evaluation, Service
 from motionmill.terminal import progress_bars
-from pipeline import (
-    comparison,
-    discovering,
-    prediction,
-    preparing,
-    service,
-    training,
-)
+from pipeline import comparison, discovering, prediction, preparing, service, training
 from pipeline.errors import UsageError, as_usage_errors
 from pipeline.export import check_destination, write_rows
 from pipeline.inputs import source_of
@@ -54,11 +41,8 @@ def train(
     progress: bool = True,
 ) -> Evaluation:
     """Select features, train and score. `videos` says which extracted folder the labels mean."""
-    settings = overridden(
-        settings, {"train.model": model, "train.folds": folds, "train.seed": seed}
-    )
-    settings = overridden(settings, {"train.protocol": protocol, "train.test": test})
-    workspace = Workspace(store, config, settings)
+    given = {"model": model, "folds": folds, "seed": seed, "protocol": protocol, "test": test}
+    workspace = Workspace(store, config, overridden(settings, given, "train."))
     source = source_of(videos) if videos else None
     made, matched = preparing.prepare(workspace.store.require(), labels, workspace.settings, source)
     with progress_bars(progress) as bars:
@@ -90,8 +74,8 @@ def compare(
 
     `seeds` is 3 by default, or 1 under cross-validation.
     """
-    split = {"train.folds": folds, "train.protocol": protocol, "train.test": test}
-    workspace = Workspace(store, config, overridden(settings, split))
+    split = {"folds": folds, "protocol": protocol, "test": test}
+    workspace = Workspace(store, config, overridden(settings, split, "train."))
     today = workspace.settings
     kinds = models.replace(",", " ").split() if isinstance(models, str) else models
     data = workspace.store.require(), labels, source_of(videos) if videos else None

@@ -1,9 +1,7 @@
 """The report and the overlay."""
 
 from motionmill.terminal import progress_bars
-from pipeline import (
-    prediction,
-)
+from pipeline import prediction
 from pipeline.errors import UsageError, as_usage_errors
 from pipeline.export import check_destination
 from pipeline.model import Model, sources_of

@@ -4,13 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from motionmill.results import (
-    Removal,
-)
-from pipeline import (
-    forgetting,
-    pruning,
-)
+from motionmill.results import Removal
+from pipeline import forgetting, pruning
 from pipeline.errors import as_usage_errors
 from pipeline.workspace import Location, Overrides, Workspace
 

@@ -1,7 +1,6 @@
 """The command line: each command calls the API function of its name."""
 
 import sys
-from collections.abc import Callable
 from importlib.metadata import version
 from typing import Annotated
 
@@ -9,11 +8,12 @@ import typer
 from typer import Option
 
 from motionmill.cli import extracting, jobs, learning, showing, tidying
+from motionmill.cli.shared import Command, with_shared_options
 from motionmill.terminal import say
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
-_PANELS: dict[str, list[Callable[..., None]]] = {
+_PANELS: dict[str, list[Command]] = {
     "Whole jobs": [jobs.run, jobs.demo, jobs.airflow],
     "Features": [
         extracting.extract,
@@ -35,7 +35,8 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
 }
 for panel, commands in _PANELS.items():
     for command in commands:
-        app.command(command.__name__.removesuffix("_skeletons"), rich_help_panel=panel)(command)
+        register = app.command(command.__name__.removesuffix("_skeletons"), rich_help_panel=panel)
+        register(with_shared_options(command, winds_down=command is jobs.airflow))
 
 
 def _print_version(asked: bool) -> None:

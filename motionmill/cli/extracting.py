@@ -5,56 +5,37 @@ from typing import Annotated
 from typer import Argument, Option
 
 import motionmill
-from motionmill.cli.common import (
-    Config,
-    DryRun,
-    Json,
-    Labels,
-    Profile,
-    Remember,
-    Set,
-    Store,
-    Videos,
-    Workers,
-    finish_run,
-    print_json,
-    shared_options,
-)
+from motionmill.cli import options
+from motionmill.cli.shared import Shared
 from motionmill.results import Run
-from motionmill.terminal import (
-    say,
-)
 
 
 def extract(
-    videos: Videos,
+    shared: Shared,
+    videos: options.Videos,
     only: Annotated[str | None, Option(metavar="TABLE,...", help="And what they need.")] = None,
-    profile: Profile = None,
-    workers: Workers = None,
-    dry_run: DryRun = False,
+    profile: options.Profile = None,
+    workers: options.Workers = None,
+    dry_run: options.DryRun = False,
     retry_failed: Annotated[bool, Option("--retry-failed", help="Try failed files again.")] = False,
-    remember: Remember = False,
-    store: Store = None,
-    config: Config = None,
-    set_: Set = None,
-    as_json: Json = False,
+    remember: options.Remember = False,
 ) -> None:
     """Compute whatever the store lacks of VIDEOS."""
-    with shared_options(store, config, set_, as_json) as shared:
-        result = motionmill.extract(
-            videos,
-            only=only,
-            profile=profile,
-            workers=workers,
-            dry_run=dry_run,
-            retry_failed=retry_failed,
-            remember=remember,
-            **shared,
-        )
-    finish_run(Run(result, None), as_json, dry_run)
+    result = motionmill.extract(
+        videos,
+        only=only,
+        profile=profile,
+        workers=workers,
+        dry_run=dry_run,
+        retry_failed=retry_failed,
+        remember=remember,
+        **shared.arguments,
+    )
+    shared.finish(Run(result, None), dry_run)
 
 
 def import_skeletons(
+    shared: Shared,
     path: Annotated[str, Argument(help="A skeleton file, a folder of them, or a URL.")],
     format: Annotated[
         str | None, Option(help="utd, nucla, ntu, utkinect, openpose or npz. Default: by name.")
@@ -69,53 +50,40 @@ def import_skeletons(
     write_labels: Annotated[
         str | None, Option(metavar="FILE", help="Write the labels that the files' names hold.")
     ] = None,
-    remember: Remember = False,
-    store: Store = None,
-    config: Config = None,
-    set_: Set = None,
-    as_json: Json = False,
+    remember: options.Remember = False,
 ) -> None:
     """Read skeletons that you already have into the table `pose`."""
-    with shared_options(store, config, set_, as_json) as shared:
-        result = motionmill.import_skeletons(
-            path,
-            format=format,
-            layout=layout,
-            fps=fps,
-            units=units,
-            axes=axes,
-            size=size,
-            write_labels=write_labels,
-            remember=remember,
-            **shared,
-        )
-    finish_run(Run(result, None), as_json)
+    result = motionmill.import_skeletons(
+        path,
+        format=format,
+        layout=layout,
+        fps=fps,
+        units=units,
+        axes=axes,
+        size=size,
+        write_labels=write_labels,
+        remember=remember,
+        **shared.arguments,
+    )
+    shared.finish(Run(result, None))
 
 
 def export(
+    shared: Shared,
     table: str,
     out: Annotated[str, Option(metavar="FILE", help=".parquet, .csv, or .pkl for PYSKL.")],
-    labels: Labels = None,
-    store: Store = None,
-    config: Config = None,
-    set_: Set = None,
-    as_json: Json = False,
+    labels: options.Labels = None,
 ) -> None:
     """Write one table to one file."""
-    with shared_options(store, config, set_, as_json) as shared:
-        rows = motionmill.export(table, out, labels=labels, **shared)
-    print_json({"rows": rows, "out": out}) if as_json else say(f"Wrote {rows} rows to {out}")
+    rows = motionmill.export(table, out, labels=labels, **shared.arguments)
+    shared.tell({"rows": rows, "out": out}, f"Wrote {rows} rows to {out}")
 
 
 def weights(
+    shared: Shared,
     to: Annotated[str | None, Option(metavar="DIR", help="Default: the cache.")] = None,
-    profile: Profile = None,
-    store: Store = None,
-    config: Config = None,
-    set_: Set = None,
-    as_json: Json = False,
+    profile: options.Profile = None,
 ) -> None:
     """Fetch and check pretrained weights, so that later runs need no network."""
-    with shared_options(store, config, set_, as_json) as shared:
-        files = list(map(str, motionmill.weights(to, profile=profile, **shared)))
-    print_json({"files": files}) if as_json else print(*files, sep="\n")
+    files = list(map(str, motionmill.weights(to, profile=profile, **shared.arguments)))
+    shared.show({"files": files}, lambda _: print(*files, sep="\n"))

@@ -8,99 +8,72 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import motionmill
-from motionmill.cli.common import (
-    Config,
-    DryRun,
-    Folds,
-    Json,
-    Labels,
-    Profile,
-    Seed,
-    Set,
-    Store,
-    Videos,
-    Workers,
-    finish_run,
-    print_json,
-    shared_options,
-)
-from motionmill.terminal import (
-    say,
-)
+from motionmill.cli import options
+from motionmill.cli.shared import Shared
+from motionmill.terminal import say
 
 
 def run(
-    videos: Videos,
-    labels: Labels = None,
-    folds: Folds = None,
-    seed: Seed = None,
-    profile: Profile = None,
-    workers: Workers = None,
-    dry_run: DryRun = False,
-    store: Store = None,
-    config: Config = None,
-    set_: Set = None,
-    as_json: Json = False,
+    shared: Shared,
+    videos: options.Videos,
+    labels: options.Labels = None,
+    folds: options.Folds = None,
+    seed: options.Seed = None,
+    profile: options.Profile = None,
+    workers: options.Workers = None,
+    dry_run: options.DryRun = False,
 ) -> None:
     """Extract; given labels, train and evaluate; and write the report."""
-    with shared_options(store, config, set_, as_json) as shared:
-        result = motionmill.run(
-            videos,
-            labels,
-            folds=folds,
-            seed=seed,
-            profile=profile,
-            workers=workers,
-            dry_run=dry_run,
-            **shared,
-        )
-    if dry_run and labels and not as_json:
+    result = motionmill.run(
+        videos,
+        labels,
+        folds=folds,
+        seed=seed,
+        profile=profile,
+        workers=workers,
+        dry_run=dry_run,
+        **shared.arguments,
+    )
+    if dry_run and labels and not shared.as_json:
         say("The labels are in order. A model would be trained unless the store has this very one.")
-    finish_run(result, as_json, dry_run)
+    shared.finish(result, dry_run)
 
 
 def demo(
-    folder: Annotated[str, Argument(metavar="[DIR]")] = "motionmill-demo",
-    store: Annotated[str | None, Option(help="Default: DIR/store.")] = None,
-    config: Config = None,
-    set_: Set = None,
-    as_json: Json = False,
+    shared: Shared, folder: Annotated[str, Argument(metavar="[DIR]")] = "motionmill-demo"
 ) -> None:
-    """Render synthetic clips, train on some actors and test on others; discover a room."""
-    with shared_options(store, config, set_, as_json) as shared:
-        result = motionmill.demo(folder, **shared)
-    if not as_json:
+    """Render synthetic clips, train on some actors and test on others; discover a room.
+
+    The store is DIR/store by default.
+    """
+    result = motionmill.demo(folder, **shared.arguments)
+    if not shared.as_json:
         say(f"The clips in {folder} are synthetic. This score says nothing about real footage.")
-    finish_run(result, as_json, synthetic=True)
+    shared.finish(result, synthetic=True)
 
 
 def airflow(
+    shared: Shared,
     videos: Annotated[str | None, Argument(help="Default: $MOTIONMILL_VIDEOS.")] = None,
-    labels: Labels = None,
+    labels: options.Labels = None,
     port: Annotated[int, Option(help="Of the web interface, on 127.0.0.1.")] = 8080,
     home: Annotated[str, Option(help="For Airflow's database and logs.")] = "motionmill-airflow",
     schedule: Annotated[str | None, Option(metavar="CRON", help="Default: @hourly.")] = None,
-    store: Store = None,
-    config: Config = None,
-    set_: Set = None,
-    as_json: Json = False,
 ) -> None:
     """Watch VIDEOS with a one-machine Airflow, until Ctrl-C."""
     for sign in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(sign, signal.default_int_handler)
+    say("Starting Airflow", error=True)
+    where: dict[str, Any] = {"port": port, "home": home, "schedule": schedule}
     with (
-        shared_options(store, config, set_, as_json, winds_down=True) as shared,
         suppress(KeyboardInterrupt),
+        motionmill.airflow(videos, labels, **where, **shared.arguments) as running,
     ):
-        say("Starting Airflow", error=True)
-        options: dict[str, Any] = {"port": port, "home": home, "schedule": schedule}
-        with motionmill.airflow(videos, labels, **options, **shared) as running:
-            shown = {key: getattr(running, key) for key in ("url", "user", "home")}
-            if as_json:
-                print_json(shown)
-            else:
-                # Not into a log.
-                password = running.password if sys.stdout.isatty() else f"in {home}/passwords.json"
-                say(f"Airflow is at {running.url}. Sign in as admin; the password is {password}")
-            sys.stdout.flush()
-            running.wait()
+        # Not into a log.
+        password = running.password if sys.stdout.isatty() else f"in {home}/passwords.json"
+        shared.tell(
+            {key: getattr(running, key) for key in ("url", "user", "home")},
+            f"Airflow is at {running.url}. Sign in as admin; the password is {password}",
+        )
+        sys.stdout.flush()
+        running.wait()

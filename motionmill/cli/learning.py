@@ -2,164 +2,111 @@
 
 import json
 import warnings
-from dataclasses import asdict
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 import motionmill
-from motionmill.cli.common import (
-    KINDS,
-    Config,
-    Folds,
-    Json,
-    Labelled,
-    Labels,
-    LabelsToLearn,
-    Protocol,
-    Seed,
-    Set,
-    Store,
-    Test,
-    Trained,
-    Videos,
-    key_values,
-    print_json,
-    shared_options,
-)
-from motionmill.terminal import (
-    say,
-    show_comparison,
-    show_discovery,
-    show_evaluation,
-    show_service,
-    show_table,
-)
+from motionmill import terminal
+from motionmill.cli import options
+from motionmill.cli.shared import Shared, key_values
+from motionmill.terminal import say
 
 
 def train(
-    labels: LabelsToLearn,
-    model: Annotated[str | None, Option(help=f"The kind of model: {KINDS}.")] = None,
-    folds: Folds = None,
-    seed: Seed = None,
-    protocol: Protocol = None,
-    test: Test = None,
-    videos: Labelled = None,
-    store: Store = None,
-    config: Config = None,
-    set_: Set = None,
-    as_json: Json = False,
+    shared: Shared,
+    labels: options.LabelsToLearn,
+    model: Annotated[str | None, Option(help=f"The kind of model: {options.KINDS}.")] = None,
+    folds: options.Folds = None,
+    seed: options.Seed = None,
+    protocol: options.Protocol = None,
+    test: options.Test = None,
+    videos: options.Labelled = None,
 ) -> None:
     """Select features, train a model and score it."""
-    with shared_options(store, config, set_, as_json) as shared:
-        shared |= {"folds": folds, "protocol": protocol, "test": test, "videos": videos}
-        result = motionmill.train(labels, model=model, seed=seed, **shared)
-    print_json(asdict(result)) if as_json else show_evaluation(result)
+    split: dict[str, Any] = {"folds": folds, "protocol": protocol, "test": test, "videos": videos}
+    result = motionmill.train(labels, model=model, seed=seed, **split, **shared.arguments)
+    shared.show(result, terminal.show_evaluation)
 
 
 def compare(
-    labels: LabelsToLearn,
-    models: Annotated[str, Option(metavar="KIND,...", help=f"Any of {KINDS}.")] = "",
+    shared: Shared,
+    labels: options.LabelsToLearn,
+    models: Annotated[str, Option(metavar="KIND,...", help=f"Any of {options.KINDS}.")] = "",
     ablations: Annotated[bool, Option("--ablations", help="Each without each part.")] = False,
     seeds: Annotated[int | None, Option(help="How many. Default: 3, or 1 with folds.")] = None,
-    folds: Folds = None,
-    protocol: Protocol = None,
-    test: Test = None,
-    videos: Labelled = None,
-    store: Store = None,
-    config: Config = None,
-    set_: Set = None,
-    as_json: Json = False,
+    folds: options.Folds = None,
+    protocol: options.Protocol = None,
+    test: options.Test = None,
+    videos: options.Labelled = None,
 ) -> None:
     """Score several models on the same splits, and test each against the first."""
-    with shared_options(store, config, set_, as_json) as shared:
-        shared |= {"folds": folds, "protocol": protocol, "test": test, "videos": videos}
-        result = motionmill.compare(
-            labels, models=models, ablations=ablations, seeds=seeds, **shared
-        )
-    print_json(asdict(result)) if as_json else show_comparison(result)
+    split: dict[str, Any] = {"folds": folds, "protocol": protocol, "test": test, "videos": videos}
+    result = motionmill.compare(
+        labels, models=models, ablations=ablations, seeds=seeds, **split, **shared.arguments
+    )
+    shared.show(result, terminal.show_comparison)
 
 
 def discover(
+    shared: Shared,
     videos: Annotated[str | None, Argument(help="Default: all that the store holds.")] = None,
     labels: Annotated[str | None, Option(metavar="FILE", help="To name what is found.")] = None,
     name: Annotated[
         list[str] | None, Option(metavar="ACTIVITY=LABEL", help="Name one that was found.")
     ] = None,
     model: Annotated[str | None, Option(help="The discovered model to show or name.")] = None,
-    store: Store = None,
-    config: Config = None,
-    set_: Set = None,
-    as_json: Json = False,
 ) -> None:
     """Find a room's zones and activities, without labels."""
-    with shared_options(store, config, set_, as_json) as shared:
-        names = key_values(name, "--name takes ACTIVITY=LABEL")
-        result = motionmill.discover(videos, labels, names=names, model=model, **shared)
-    print_json(asdict(result)) if as_json else show_discovery(result)
+    names = key_values(name, "--name takes ACTIVITY=LABEL")
+    result = motionmill.discover(videos, labels, names=names, model=model, **shared.arguments)
+    shared.show(result, terminal.show_discovery)
     raise typer.Exit(1 if result.extraction and result.extraction.failed else 0)
 
 
 def evaluate(
-    labels: Labels = None,
+    shared: Shared,
+    labels: options.Labels = None,
     videos: Annotated[str | None, Option(help="The labels' videos, to extract first.")] = None,
-    model: Trained = None,
-    store: Store = None,
-    config: Config = None,
-    set_: Set = None,
-    as_json: Json = False,
+    model: options.Trained = None,
 ) -> None:
     """Show a model's scores, or score it on other labels."""
-    with shared_options(store, config, set_, as_json) as shared:
-        result = motionmill.evaluate(labels, model=model, videos=videos, **shared)
-    print_json(asdict(result)) if as_json else show_evaluation(result)
+    result = motionmill.evaluate(labels, model=model, videos=videos, **shared.arguments)
+    shared.show(result, terminal.show_evaluation)
 
 
 def predict(
-    videos: Videos,
+    shared: Shared,
+    videos: options.Videos,
     out: Annotated[
         str | None, Option(metavar="FILE", help=".csv, .parquet, or .vtt subtitles.")
     ] = None,
-    model: Trained = None,
-    store: Store = None,
-    config: Config = None,
-    set_: Set = None,
-    as_json: Json = False,
+    model: options.Trained = None,
 ) -> None:
     """Label new videos: a timeline for each person."""
-    with shared_options(store, config, set_, as_json) as shared, warnings.catch_warnings():
+    with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "No prediction for")
-        frame = motionmill.predict(videos, out=out, model=model, **shared)
+        frame = motionmill.predict(videos, out=out, model=model, **shared.arguments)
     rows = json.loads(frame.to_json(orient="records"))
-    if as_json:
-        print_json({**frame.attrs, "predictions": rows})
-    elif out:
-        say(f"Wrote {len(rows)} rows to {out}")
+    model, failures = frame.attrs["model"], frame.attrs["failures"]
+    if shared.as_json or out:
+        fields = {"model": model, "failures": failures, "predictions": rows}
+        shared.tell(fields, f"Wrote {len(rows)} rows to {out}")
     else:
-        show_table(list(frame.columns), (list(row.values()) for row in rows))
-    for video, reason in frame.attrs["failures"].items():
+        terminal.show_table(list(frame.columns), (list(row.values()) for row in rows))
+    for video, reason in failures.items():
         say(f"failed {video}: {reason}", error=True)
-    raise typer.Exit(1 if frame.attrs["failures"] else 0)
+    raise typer.Exit(1 if failures else 0)
 
 
-def promote(
-    model: Annotated[str, Argument(help="As `status` lists it.")],
-    store: Store = None,
-    config: Config = None,
-    set_: Set = None,
-    as_json: Json = False,
-) -> None:
+def promote(shared: Shared, model: Annotated[str, Argument(help="As `status` lists it.")]) -> None:
     """Put a model into service."""
-    with shared_options(store, config, set_, as_json) as shared:
-        result = motionmill.promote(model, **shared)
-    print_json(asdict(result)) if as_json else show_service(result)
+    result = motionmill.promote(model, **shared.arguments)
+    shared.show(result, terminal.show_service)
 
 
-def rollback(
-    store: Store = None, config: Config = None, set_: Set = None, as_json: Json = False
-) -> None:
+def rollback(shared: Shared) -> None:
     """Put back the model that was in service before this one."""
-    with shared_options(store, config, set_, as_json) as shared:
-        result = motionmill.rollback(**shared)
-    print_json(asdict(result)) if as_json else show_service(result)
+    result = motionmill.rollback(**shared.arguments)
+    shared.show(result, terminal.show_service)

@@ -2,72 +2,53 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict
+from functools import partial
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 import motionmill
-from motionmill.cli.common import Config, DryRun, Json, Set, Store, Yes, print_json, shared_options
+from motionmill import terminal
+from motionmill.cli import options
+from motionmill.cli.shared import Shared
 from motionmill.results import Removal
-from motionmill.terminal import (
-    say,
-    show_removal,
-)
 
 
 def prune(
+    shared: Shared,
     model: Annotated[list[str] | None, Option(help="Also remove this model.")] = None,
-    yes: Yes = False,
-    dry_run: DryRun = False,
-    store: Store = None,
-    config: Config = None,
-    set_: Set = None,
-    as_json: Json = False,
+    yes: options.Yes = False,
+    dry_run: options.DryRun = False,
 ) -> None:
     """Remove stale table versions and leftovers, after showing them."""
-    with shared_options(store, config, set_, as_json) as shared:
-        result = motionmill.prune(models=model or (), yes=_consent(yes, dry_run, as_json), **shared)
-    _finish_removal(result, dry_run, as_json)
+    _remove(partial(motionmill.prune, models=model or ()), shared, yes, dry_run)
 
 
 def forget(
+    shared: Shared,
     videos: Annotated[list[str] | None, Argument(help="As the store names them.")] = None,
     subject: Annotated[list[str] | None, Option(help="All recordings of this person.")] = None,
     labels: Annotated[str | None, Option(metavar="FILE", help="That say who is where.")] = None,
-    yes: Yes = False,
-    dry_run: DryRun = False,
-    store: Store = None,
-    config: Config = None,
-    set_: Set = None,
-    as_json: Json = False,
+    yes: options.Yes = False,
+    dry_run: options.DryRun = False,
 ) -> None:
     """Erase recordings from the store for good, after showing what would go."""
-    with shared_options(store, config, set_, as_json) as shared:
-        shared |= {"labels": labels, "yes": _consent(yes, dry_run, as_json)}
-        result = motionmill.forget(videos or (), subjects=subject or (), **shared)
-    _finish_removal(result, dry_run, as_json)
+    asked = partial(motionmill.forget, videos or (), subjects=subject or (), labels=labels)
+    _remove(asked, shared, yes, dry_run)
 
 
-def _consent(yes: bool, dry_run: bool, as_json: bool) -> Callable[[Removal], bool]:
+def _remove(remove: Callable[..., Removal], shared: Shared, yes: bool, dry_run: bool) -> None:
     def ask(listed: Removal) -> bool:
-        if not as_json:
-            show_removal(listed)
+        if not shared.as_json:
+            terminal.show_removal(listed)
         if dry_run or yes or not (listed.files or listed.videos):
             return not dry_run
         with suppress(typer.Abort):  # nobody is there to answer
-            return not as_json and typer.confirm("Remove this for good?", err=True)
+            return not shared.as_json and typer.confirm("Remove this for good?", err=True)
         return False
 
-    return ask
-
-
-def _finish_removal(result: Removal, dry_run: bool, as_json: bool) -> None:
-    if as_json:
-        print_json(asdict(result))
-    elif result.done:
-        say(f"Removed {result.files} files.")
-    else:
-        say("Nothing was removed. --yes removes it without asking.")
+    result = remove(yes=ask, **shared.arguments)
+    kept = "Nothing was removed. --yes removes it without asking."
+    shared.tell(vars(result), f"Removed {result.files} files." if result.done else kept)
     raise typer.Exit(0 if result.done or dry_run else 2)

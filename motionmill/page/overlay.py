@@ -15,7 +15,7 @@ from pipeline.decoding import DecodeOptions, Decoder
 from pipeline.export import replacing
 from pipeline.inputs import open_video
 from pipeline.progress import Progress
-from pipeline.recording import by_frame
+from pipeline.streaming import by_frame
 from pipeline.tracks import Source
 from recognition.timelines import BACKGROUND
 

@@ -12,6 +12,7 @@ from features import masks
 from features.contract import Floats, Image, Row
 from features.depth.maps import LEVELS, from_png
 from features.layouts import BLAZEPOSE
+from features.pose.joints import joints_px
 
 _TRACK_COLOURS = ((255, 214, 10), (0, 229, 255), (255, 92, 205), (118, 255, 3), (255, 145, 0))
 _DOUBTFUL = (150, 150, 150)
@@ -89,10 +90,8 @@ class Picture:
         blurred = cv2.resize(coarse, image.shape[1::-1], interpolation=cv2.INTER_CUBIC)
         sharp, heads = np.zeros(image.shape[:2], np.uint8), []
         for pose in self._poses:
-            joints, is_sure = (
-                self._joints(pose).astype(np.int32),
-                np.greater(pose["confidence"], 0.5),
-            )
+            joints = self._joints(pose).astype(np.int32)
+            is_sure = np.greater(pose["confidence"], 0.5)
             torso_px = np.linalg.norm(joints[11:13].mean(axis=0) - joints[23:25].mean(axis=0))
             bones = [joints[[a, b]] for a, b in _BONES if is_sure[a] and is_sure[b]]
             cv2.polylines(sharp, bones, False, (1,), max(1, round(0.4 * torso_px)))
@@ -108,7 +107,7 @@ class Picture:
         return np.asarray(cv2.copyTo(image, sharp, blurred))
 
     def _joints(self, pose: Row) -> Floats:
-        return np.asarray(np.column_stack([pose["x_px"], pose["y_px"]]) * self._scale)
+        return np.asarray(joints_px(pose) * self._scale)
 
     def _line(self, points: Floats, colour: Sequence[int], width_px: int) -> None:
         cv2.polylines(

@@ -6,13 +6,14 @@ from random import Random
 import numpy as np
 from numpy.typing import NDArray
 
+from features.layouts import COCO
 from motionmill.synthetic.activities import ACTIVITIES, MOVEMENTS
 from motionmill.synthetic.actors import Actor
 from motionmill.synthetic.body import body_parts
 from motionmill.synthetic.camera import Camera, Floats
 from motionmill.synthetic.drawing import paint_colour, paint_depth, project_parts
 from motionmill.synthetic.room import render_room
-from motionmill.synthetic.skeleton import COCO_JOINTS, Skeleton, pose_skeleton
+from motionmill.synthetic.skeleton import Skeleton, pose_skeleton
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class Scene:
         mask = np.isfinite(person_m)
         # A sole's outline can dip a pixel below the floor, yet it is drawn on top.
         depth_m = np.where(mask, np.minimum(person_m, room_m - 0.001), room_m)
-        joints_px = self._camera.project(np.array([skeleton[name] for name in COCO_JOINTS]))
+        joints_px = self._camera.project(np.array([skeleton[name] for name in COCO.joints]))
         return Truth(joints_px, mask, depth_m)
 
     def _skeleton(self, time_s: float) -> Skeleton:

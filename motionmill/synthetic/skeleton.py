@@ -11,14 +11,6 @@ from motionmill.synthetic.camera import Floats
 Skeleton = dict[str, Floats]
 
 SIDES = {"left": 1, "right": -1}
-COCO_JOINTS = (
-    "nose",
-    *(
-        f"{side}_{joint}"
-        for joint in ("eye", "ear", "shoulder", "elbow", "wrist", "hip", "knee", "ankle")
-        for side in SIDES
-    ),
-)
 
 # Offsets are shares of body height, towards the person's left, up and forward.
 _ANKLE_HEIGHT = 0.04

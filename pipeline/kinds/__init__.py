@@ -1,20 +1,6 @@
-"""The kinds of model. Each is one module and one line here."""
+"""The kinds of model: defining one in a module of this package enrols it."""
 
-from pipeline.kinds.auto import AutoKind
-from pipeline.kinds.bilstm import BiLSTMKind
+from features.registry import enrolled
 from pipeline.kinds.contract import Kind
-from pipeline.kinds.discovery import DiscoveryKind
-from pipeline.kinds.mafnet import MAFNetKind
-from pipeline.kinds.scenet import SceNetKind
-from pipeline.kinds.stgcn import STGCNKind
-from pipeline.kinds.trajectories import TrajectoryKind
 
-KINDS: dict[str, type[Kind]] = {
-    "auto": AutoKind,
-    "bilstm": BiLSTMKind,
-    "stgcn": STGCNKind,
-    "mafnet": MAFNetKind,
-    "scenet3d": SceNetKind,
-    "trajectories": TrajectoryKind,
-    "discovery": DiscoveryKind,
-}
+KINDS: dict[str, type[Kind]] = enrolled(__name__, Kind, "name")

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
+from features.contract import Integers
 from pipeline.kinds.contract import (
     Answer,
     Fitted,
@@ -22,7 +23,6 @@ from pipeline.tracks import PEOPLE_TABLE, Track
 from pipeline.windows import OVERLAP, LabelledTrack, windows_on
 from recognition.options import TrainOptions
 from recognition.skeletons import Skeleton
-from recognition.splits import Integers
 from recognition.timelines import Course
 from recognition.watcher import Watcher
 
@@ -31,12 +31,15 @@ if TYPE_CHECKING:
 
 _STORED_STEPS = 96
 _STRETCH_WINDOWS, _STRETCH_STEPS, _MOST_STRETCHES = 4, 128, 3000
+_SWEPT_AT_ONCE = 256
 _TABLES = ("trajectories", "appearance")
 
 Seen = list[tuple[Sample, Skeleton]]
 
 
 class AutoKind(Kind):
+    name = "auto"
+
     @classmethod
     def ablations(cls, options: TrainOptions, tables: Collection[str]) -> Variants:
         return leaving_out(options, "augmentation", *(t for t in _TABLES if t in tables))
@@ -96,17 +99,13 @@ class AutoKind(Kind):
             windows = windows_on(recording, track, length_s, length_s / 2)
             if len(course.times_s) < 2:
                 return course
-            fine = [
-                c
-                for n in range(0, len(windows), 256)
-                for c in sweep(sweeper, self._stretches(windows[n : n + 256]))
-            ]
+            fine = []
+            for first in range(0, len(windows), _SWEPT_AT_ONCE):
+                fine += sweep(sweeper, self._stretches(windows[first : first + _SWEPT_AT_ONCE]))
             return course.sharpened(fine) if fine else course
 
-        coarse, length_s = (
-            super().courses(recordings, fitted),
-            _STRETCH_WINDOWS * fitted.lengths.window_s,
-        )
+        coarse = super().courses(recordings, fitted)
+        length_s = _STRETCH_WINDOWS * fitted.lengths.window_s
         if not fitted.sweeper:
             return coarse
         sweeper = Classifier.from_bytes(Sweeper, fitted.sweeper)

@@ -21,6 +21,8 @@ _TABLE = "pose_features"
 
 
 class BiLSTMKind(NetworkKind):
+    name = "bilstm"
+
     @classmethod
     def ablations(cls, options: TrainOptions, tables: Collection[str]) -> Variants:
         return leaving_out(options, "augmentation")

@@ -54,6 +54,7 @@ class Kind(ABC):
     Import model libraries in the methods that use them: settings and plans load this module too.
     """
 
+    name: ClassVar[str]
     reads_whole_recordings: ClassVar[bool] = False  # or else one person's clips and windows
 
     def __init__(self, sources: Mapping[str, Source], options: TrainOptions) -> None:

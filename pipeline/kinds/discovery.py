@@ -30,6 +30,7 @@ _FEWEST_STEPS = 5  # a glimpse may be the tracker's slip, and must not become a 
 
 
 class DiscoveryKind(Kind):
+    name = "discovery"
     reads_whole_recordings = True
 
     @classmethod
@@ -142,7 +143,7 @@ class DiscoveryKind(Kind):
 
     def _pieces(self, recording: Sample) -> Iterator[tuple[int, Path]]:
         pose = self.sources[PEOPLE_TABLE]
-        joints = thirteen_in(layout_of(pose))
+        joints = thirteen_in(layout_of(pose.table))
         for part in pose.parts_of([recording.whole()]):
             for number, times_s, values in read_tracks(pose.table, [part], axes_of(pose)).values():
                 yield number, Path(times_s, values[:, joints].astype(np.float32)).thinned()

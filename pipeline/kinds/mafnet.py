@@ -34,6 +34,8 @@ _MIDDLE_FRAME = {
 
 
 class MAFNetKind(STGCNKind):
+    name = "mafnet"
+
     @classmethod
     def ablations(cls, options: TrainOptions, tables: Collection[str]) -> Variants:
         others = (name for name in ("gcn", "lstm", "decision", "sum") if name != options.fusion)

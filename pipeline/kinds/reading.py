@@ -7,17 +7,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from features.contract import Floats
+from features.contract import Floats, Integers
 from features.layouts import BLAZEPOSE, LAYOUTS, Layout
 from pipeline.samples import Sample
 from pipeline.tracks import Source, Track, map_tracks
 from recognition.rows import Rows
 from recognition.skeletons import Skeleton, resampled
-from recognition.splits import Integers
+from storage.tables import Table
 
 
-def layout_of(pose: Source) -> Layout:
-    return LAYOUTS[pose.table.recipe()["pose"].get("layout", BLAZEPOSE.name)]
+def layout_of(pose: Table) -> Layout:
+    return LAYOUTS[pose.recipe()["pose"].get("layout", BLAZEPOSE.name)]
 
 
 def axes_of(pose: Source, *, with_guessed_depth: bool = False) -> list[str]:
@@ -35,7 +35,7 @@ def read_skeletons(
     with_guessed_depth: bool = False,
 ) -> list[Skeleton | None]:
     """In `layout`, if that has only some of the stored joints. Poses in pixels are flat."""
-    stored = layout_of(pose)
+    stored = layout_of(pose.table)
     axes = axes_of(pose, with_guessed_depth=with_guessed_depth)
     chosen = stored.find(*(layout or stored).joints)
 

@@ -26,6 +26,8 @@ _STORED_STEPS = 256
 
 
 class SceNetKind(NetworkKind):
+    name = "scenet3d"
+
     @classmethod
     def ablations(cls, options: TrainOptions, tables: Collection[str]) -> Variants:
         absent = {*options.without, *cls.lacks(options, tables)}

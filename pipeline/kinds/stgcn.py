@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 
 class STGCNKind(NetworkKind):
+    name = "stgcn"
+
     @classmethod
     def ablations(cls, options: TrainOptions, tables: Collection[str]) -> Variants:
         return leaving_out(options, "augmentation")
@@ -34,7 +36,7 @@ class STGCNKind(NetworkKind):
 
     def layout_name(self) -> str:
         """Half of BlazePose's joints are details of faces, hands and feet."""
-        stored = layout_of(self.sources[PEOPLE_TABLE])
+        stored = layout_of(self.sources[PEOPLE_TABLE].table)
         return COCO.name if stored == BLAZEPOSE else stored.name
 
     def inputs(self, samples: Sequence[Sample], selection: pa.Table | None) -> list[Arrays | None]:

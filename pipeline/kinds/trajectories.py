@@ -29,6 +29,8 @@ _TDD_COMPONENTS = 64
 
 
 class TrajectoryKind(Kind):
+    name = "trajectories"
+
     @staticmethod
     def needs(options: TrainOptions) -> Sequence[str]:
         return list(_columns(options))

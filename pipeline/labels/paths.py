@@ -8,6 +8,7 @@ from pipeline.errors import UsageError
 from pipeline.labels.rows import SPLITS, Row, plain
 from storage.catalogue import Entry
 
+_FIELDS = ("label", "subject", "camera", "split")
 _PIECE = re.compile(r"(\{\w+\}|\*\*?)")
 
 
@@ -21,14 +22,9 @@ def from_pattern(pattern: str, videos: Sequence[Entry]) -> list[Row]:
     rows = []
     for name, entry in named:
         path = plain(entry.path)
-        if fit := compiled.search(str(PurePosixPath(path).with_suffix(""))) or compiled.search(
-            path
-        ):
-            known = {
-                key: fit[key]
-                for key in ("label", "subject", "camera", "split")
-                if key in compiled.groupindex
-            }
+        bare = str(PurePosixPath(path).with_suffix(""))
+        if fit := compiled.search(bare) or compiled.search(path):
+            known = {key: fit[key] for key in _FIELDS if key in compiled.groupindex}
             rows.append(Row(entry.path, {"video": name, **known}))
     if not rows:
         raise UsageError(f"it fits no video{f', such as {named[0][0]!r}' if named else ''}.")

@@ -48,13 +48,9 @@ class Body(nn.Module):
         self.joints = layout.find(*_JOINTS.split())
         sided = (bone.replace("*", side) for bone in _BONES for side in ("left", "right"))
         ends = (layout.find(*bone.split()) for bone in dict.fromkeys(sided))
-        self.starts, self.ends = map(
-            list, zip(*(each for each in ends if len(each) == 2), strict=True)
-        )
-
-        self.width = self._features(torch.zeros(1, 1, len(self.counterparts), task.features)).shape[
-            1
-        ]
+        self.starts, self.ends = np.transpose([each for each in ends if len(each) == 2]).tolist()
+        one_step = torch.zeros(1, 1, len(self.counterparts), task.features)
+        self.width = self._features(one_step).shape[1]
         self.norm = nn.BatchNorm2d(self.width, affine=False)
 
     def forward(self, sequences: Tensor) -> Tensor:

@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from recognition.augmentation import evenly, mirrored, warped
 from recognition.auto.bodies import Body, convolution
-from recognition.network import LABEL_SMOOTHING, Inputs, Network, Stage, Task
+from recognition.network import LABEL_SMOOTHING, Inputs, Network, Task
 from recognition.options import TrainOptions
 
 _SAMPLES_TO_SEE = 300_000  # in all epochs, so that a large data set takes fewer
@@ -26,6 +26,7 @@ class Committee(Network):
     """
 
     learning_rate = 5e-3
+    weight_decay = 0.1
 
     def __init__(self, task: Task, options: TrainOptions) -> None:
         super().__init__(task, options)
@@ -35,10 +36,6 @@ class Committee(Network):
         self.head = nn.Sequential(
             nn.Dropout(0.3), nn.Conv1d(2 * width, _MEMBERS * 2 * task.classes, 1, groups=_MEMBERS)
         )
-
-    def stages(self) -> list[Stage]:
-        [usual] = super().stages()
-        return [Stage(self._losses, usual.epochs, usual.learning_rate, weight_decay=0.1)]
 
     def forward(self, sequences: Tensor) -> Tensor:
         """(batch, members, 2, classes): the log chances of each class, and of the sample's side."""
@@ -52,7 +49,7 @@ class Committee(Network):
                 scores.append(torch.stack([classes.log_softmax(dim=2), side], dim=2))
         return torch.stack(scores).mean(dim=0)
 
-    def _losses(self, inputs: Inputs, targets: Tensor) -> Tensor:
+    def losses(self, inputs: Inputs, targets: Tensor) -> Tensor:
         flipped = torch.zeros_like(targets, dtype=torch.bool)
         if "augmentation" in self.options.without:
             sequences = evenly(inputs["sequences"], _STEPS)

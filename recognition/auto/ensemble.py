@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from scipy.special import softmax
 
-from features.contract import Floats
+from features.contract import Floats, Integers
 from recognition.auto.bodies import as_sequences
 from recognition.auto.committee import FOLDS, Committee, usual_epochs
 from recognition.auto.ridge import Ridge, fit_ridge
@@ -19,7 +19,7 @@ from recognition.classifier import Classifier, Labelled
 from recognition.imbalance import class_weights, rare_first
 from recognition.options import TrainOptions
 from recognition.packing import flat, nested
-from recognition.splits import Integers, codes, k_fold
+from recognition.splits import codes, k_fold
 from recognition.watcher import Watcher
 
 _MOST_FOR_RIDGES = 1500  # samples: a ridge's memory grows with their square

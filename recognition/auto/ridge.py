@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from features.contract import Floats
-from recognition.splits import Integers
+from features.contract import Floats, Integers
 
 _PENALTY = 0.3  # for vectors of unit length
 

@@ -4,8 +4,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from features.contract import Floats
-from recognition.splits import Integers
+from features.contract import Floats, Integers
 
 _PRIOR_SAMPLES = 2  # how hard the weights are drawn towards 1
 

@@ -11,7 +11,7 @@ from recognition.augmentation import at_places, mirrored
 from recognition.auto.bodies import Body, as_sequences, convolution
 from recognition.classifier import Classifier, Labelled
 from recognition.imbalance import class_weights
-from recognition.network import LABEL_SMOOTHING, Inputs, Network, Stage, Task
+from recognition.network import LABEL_SMOOTHING, Inputs, Network, Task
 from recognition.options import TrainOptions
 from recognition.skeletons import Skeleton
 from recognition.timelines import Course
@@ -25,6 +25,7 @@ _STRETCHES_TO_SEE = 30_000
 
 class Sweeper(Network):
     learning_rate = 5e-3
+    weight_decay = 0.1
 
     def __init__(self, task: Task, options: TrainOptions) -> None:
         super().__init__(task, options)
@@ -35,10 +36,6 @@ class Sweeper(Network):
             nn.Dropout2d(0.2), nn.Conv2d(width, _MEMBERS * task.classes, 1, groups=_MEMBERS)
         )
 
-    def stages(self) -> list[Stage]:
-        [usual] = super().stages()
-        return [Stage(self._losses, usual.epochs, usual.learning_rate, weight_decay=0.1)]
-
     def forward(self, sequences: Tensor) -> Tensor:
         """Log chances (batch, steps, classes)."""
         views = [sequences]
@@ -46,7 +43,8 @@ class Sweeper(Network):
             views.append(mirrored(sequences, self.body.counterparts, sequences.new_ones(1).bool()))
         return torch.cat([self._logits(each).log_softmax(dim=1) for each in views], 2).mean(2).mT
 
-    def _losses(self, inputs: Inputs, _: Tensor) -> Tensor:
+    def losses(self, inputs: Inputs, targets: Tensor) -> Tensor:
+        """Each step has a target of its own, in place of the stretch's."""
         sequences, targets, weights = (inputs[name] for name in ("sequences", "steps", "weights"))
         if "augmentation" not in self.options.without:
             start, pace, side = torch.rand(3, len(sequences), 1, device=sequences.device)

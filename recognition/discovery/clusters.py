@@ -4,8 +4,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
-from features.contract import Floats
-from recognition.splits import Integers
+from features.contract import Floats, Integers
 
 
 def nearest(points: Floats, centres: Floats) -> Integers:

@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from features.contract import Floats
+from features.contract import Floats, Integers
 from recognition.discovery.clusters import nearest
 from recognition.discovery.paths import STEP_S, Path
-from recognition.splits import Integers
 
 
 class Event(NamedTuple):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from features.contract import Floats
+from features.contract import Floats, Integers
 from recognition.bags import Piece, encode, fit_encoders, load_encoders, save_encoders
 from recognition.discovery.clusters import best_centres, nearest
 from recognition.discovery.events import Event, Visit, events
@@ -17,7 +17,7 @@ from recognition.discovery.paths import STEP_S
 from recognition.encoding import BagEncoder, Codebook, FisherVectors
 from recognition.options import TrainOptions
 from recognition.packing import flat, nested
-from recognition.splits import Integers, codes
+from recognition.splits import codes
 from recognition.svm import linear_svm
 from recognition.timelines import BACKGROUND, Span, shared_s
 

@@ -2,14 +2,15 @@ import numpy as np
 import pytest
 
 from features.contract import Frame
-from features.motion import Motion, MotionOptions
+from features.flow import FlowOptions
+from features.motion import Motion
 from tests.support import texture
 
 
 def motion_of(shift_px, step_s=0.1, picture_size_px=(320, 240)):
     first = Frame(0, 0, texture(320, 240), picture_size_px)
     second = Frame(1, step_s, np.roll(first.image, shift_px, axis=1), picture_size_px, first)
-    extractor = Motion(MotionOptions())
+    extractor = Motion(FlowOptions())
     return [extractor.step(frame, {})[0] for frame in (first, second)]
 
 

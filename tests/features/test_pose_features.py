@@ -88,7 +88,7 @@ def test_scale_is_floored_in_profile_and_follows_a_person_who_comes_closer():
     profile = np.zeros((18, 2))
     profile[[8, 11]] = (0, 100)
     joints = np.array([profile] * 300 + [2 * profile] * 300)
-    assert body_scale(np.arange(600) / 10, joints, 10)[[0, -1]].tolist() == [25, 50]
+    assert body_scale(np.arange(600) / 10, joints)[[0, -1]].tolist() == [25, 50]
 
 
 def test_doubtful_joints_are_bridged_only_across_short_spells():

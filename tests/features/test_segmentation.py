@@ -5,7 +5,7 @@ from torchvision.models.detection import maskrcnn_resnet50_fpn
 
 from features import masks
 from features.keyframe_pass import Keyframe
-from features.networks.accelerating import DEVICE
+from features.networks.device import device
 from features.segmentation import Segmentation, SegmentationOptions, torchvision_backend
 from features.segmentation.instance import Instance
 from features.weights import WeightsError
@@ -65,7 +65,7 @@ def test_the_quick_network_agrees_with_the_plain_one(precision, agreement):
     network = torchvision_backend.load(options_of(file), precision)
     pixels = plain.transform([torch.from_numpy(image).permute(2, 0, 1) / 255])[0].tensors
     ours, theirs = (
-        each.backbone(pixels.to(DEVICE if each is network else "cpu"))["0"]
+        each.backbone(pixels.to(device() if each is network else "cpu"))["0"]
         for each in (network, plain)
     )
     assert (ours.cpu() - theirs).norm() < (1 - agreement) / 8 * theirs.norm()

@@ -9,13 +9,7 @@ import numpy as np
 import pytest
 from av.video.reformatter import ColorPrimaries, ColorTrc
 
-from pipeline.decoding import (
-    DecodeOptions,
-    Decoder,
-    NotVideoError,
-    TruncatedError,
-    UnreadableError,
-)
+from pipeline.decoding import DecodeOptions, Decoder, NotVideoError, TruncatedError, UnreadableError
 from tests.support import add_sound, drifting, encode, setting, texture, turn, write_song
 
 
