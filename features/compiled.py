@@ -6,8 +6,8 @@ from typing import Any, TypeVar, cast
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums keep their order, so that vector and scalar code agree to the bit.
-_FLAGS: dict[str, Any] = {"fastmath": {"contract", "nnan", "nsz"}, "error_model": "numpy"}
-_FLAGS["nogil"] = True
+_FAST_MATH = {"contract", "nnan", "nsz"}
+_FLAGS: dict[str, Any] = {"fastmath": _FAST_MATH, "error_model": "numpy", "nogil": True}
 
 
 def compiled(function: Function) -> Function:

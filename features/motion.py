@@ -16,7 +16,7 @@ class Motion(FrameExtractor[FlowOptions]):
 
     table = "motion"
     options_type = FlowOptions
-    code_version = 2
+    code_version = 3
     schema = per_frame(
         column("intensity_px", pa.float32(), "Since the frame analysed before this one"),
         column("intensity_px_per_s", pa.float32(), "The same, over the time between the two"),

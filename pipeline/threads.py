@@ -9,7 +9,7 @@ from typing import TypeVar
 T = TypeVar("T")
 Result = TypeVar("Result")
 
-_ITEMS_AHEAD = 8
+_ITEMS_AHEAD = 32
 
 
 def map_ahead(

@@ -19,6 +19,7 @@ import pyarrow.parquet as pq
 from fsspec.implementations.local import LocalFileSystem
 
 _ABANDONED_AFTER_S = 24 * 3600
+_WORTH_THREADS_BYTES = 500_000
 _CREDENTIALS = re.compile(r"://[^/]*:.*@|\?.*=")
 
 
@@ -137,7 +138,7 @@ class Folder:
     def read_parquet(self, name: str, columns: Sequence[str] | None = None) -> pa.Table:
         with self._reading(name), self._open(name) as file:
             parquet = pq.ParquetFile(file, page_checksum_verification=True)
-            return parquet.read(columns, use_threads=False)
+            return parquet.read(columns, use_threads=file.size() > _WORTH_THREADS_BYTES)
 
     def read_parquet_metadata(self, name: str) -> Mapping[bytes, bytes]:
         with self._reading(name), self._open(name) as file:

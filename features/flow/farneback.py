@@ -5,6 +5,7 @@ lets a frame's polynomials serve both pairs that the frame is in.
 """
 
 from functools import cache
+from typing import Any
 
 import cv2
 import numpy as np
@@ -19,7 +20,7 @@ _OFFSETS = np.arange(-_REACH, _REACH + 1)
 _POLYNOMIAL_SIGMA = 1.5
 _EDGE_WEIGHTS = np.array([0.14, 0.14, 0.45, 0.45, 0.45, 1], np.float32)  # by distance from it
 _STEPS_PER_PX = 256  # the median filter is three times faster on 16-bit integers
-f32 = np.float32
+f32, u64 = np.float32, np.uint64  # unsigned indices need no test for wrapping
 
 
 def polynomials(grey: Image) -> Floats:
@@ -52,13 +53,17 @@ def _fitting_kernels() -> tuple[Floats, Floats, Floats]:
 
 
 @inlined
-def _filter_down(plane: Floats, y: int, kernel: Floats, padded: Floats) -> None:
-    height, width = plane.shape
-    for x in range(width):
+def _filter_down(rows: Floats, y: int, height: int, kernel: Floats, row: Floats) -> None:
+    """`rows` may be a ring, which holds only those near `y`."""
+    for x in range(len(row)):
         total = f32(0)
         for tap in range(_TAPS):
-            total += kernel[tap] * plane[min(max(y + tap - _REACH, 0), height - 1), x]
-        padded[x + _REACH] = total
+            total += kernel[tap] * rows[min(max(y + tap - _REACH, 0), height - 1) % len(rows), x]
+        row[x] = total
+
+
+@inlined
+def _repeat_ends(padded: Floats, width: int) -> None:
     for x in range(_REACH):
         padded[x], padded[width + _REACH + x] = padded[_REACH], padded[width + _REACH - 1]
 
@@ -76,59 +81,101 @@ def _filter_across(padded: Floats, kernel: Floats, row: Floats) -> None:
 def _expand(grey: Floats, mean: Floats, slope: Floats, curvature: Floats) -> Floats:
     height, width = grey.shape
     terms = np.empty((height, 5, width), f32)
-    padded = np.empty(width + 2 * _REACH, f32)
+    padded = np.empty((3, width + 2 * _REACH), f32)
     for y in range(height):
-        _filter_down(grey, y, mean, padded)
-        _filter_across(padded, slope, terms[y, 0])
-        _filter_across(padded, curvature, terms[y, 2])
-        _filter_down(grey, y, slope, padded)
-        _filter_across(padded, mean, terms[y, 1])
-        _filter_across(padded, slope, terms[y, 4])
-        _filter_down(grey, y, curvature, padded)
-        _filter_across(padded, mean, terms[y, 3])
+        for number, kernel in enumerate((mean, slope, curvature)):
+            _filter_down(grey, y, height, kernel, padded[number, _REACH : _REACH + width])
+            _repeat_ends(padded[number], width)
+        _filter_across(padded[0], slope, terms[y, 0])
+        _filter_across(padded[1], mean, terms[y, 1])
+        _filter_across(padded[0], curvature, terms[y, 2])
+        _filter_across(padded[2], mean, terms[y, 3])
+        _filter_across(padded[1], slope, terms[y, 4])
     return terms
 
 
 @compiled
 def _improve(before: Floats, after: Floats, guess: Floats, window: Floats) -> Floats:
+    """A row at a time, so that the work stays in the cache. The filters take all five terms."""
     _, height, width = guess.shape
-    moved = np.empty((5, width), f32)
-    equations = np.empty((5, height, width), f32)
-    weights = np.empty(width, f32)
+    span = (width + 2 * _REACH + 15) // 16 * 16
+    moved, far = np.empty((5, width), f32), np.empty(width, np.uint32)
+    padded, sums = np.zeros((6, span), f32), np.empty((5, span), f32)
+    recent = np.empty((_TAPS, 5 * span), f32)  # rows that have been filtered across, in a ring
+    weights, flow = np.empty(width, f32), np.empty_like(guess)
     for x in range(width):
         weights[x] = _EDGE_WEIGHTS[min(x, width - 1 - x, _REACH)]
-    for y in range(height):
-        _look_up(before, after, guess, y, moved)
-        _normal_equations(before[y], moved, guess, y, weights, equations)
-
-    flow = np.empty_like(guess)
-    padded, sums = np.empty(width + 2 * _REACH, f32), np.empty((5, width), f32)
-    for y in range(height):
-        for term in range(5):
-            _filter_down(equations[term], y, window, padded)
-            _filter_across(padded, window, sums[term])
-        for x in range(width):
-            xx, xy, yy, bx, by = sums[0, x], sums[1, x], sums[2, x], sums[3, x], sums[4, x]
-            inverse = f32(1) / (abs(xx * yy - xy * xy) + f32(1e-3))
-            flow[0, y, x] = (yy * bx - xy * by) * inverse
-            flow[1, y, x] = (xx * by - xy * bx) * inverse
+    for y in range(height + _REACH):
+        if y < height:
+            _look_nearby(after, guess, y, moved)
+            _look_afar(before[y], after, guess, y, _far_columns(guess, y, far), moved)
+            _normal_equations(before[y], moved, guess, y, weights, padded)
+            for term in range(5):
+                _repeat_ends(padded[term], width)
+            _filter_across(padded.ravel(), window, recent[y % _TAPS])
+        if y >= _REACH:
+            _filter_down(recent, y - _REACH, height, window, sums.ravel())
+            _solve(sums, flow[0, y - _REACH], flow[1, y - _REACH])
     return flow
 
 
 @inlined
-def _look_up(before: Floats, after: Floats, guess: Floats, y: int, moved: Floats) -> None:
-    """The later frame's polynomials where row `y` has gone. Outside it, the guess stands."""
+def _look_nearby(after: Floats, guess: Floats, y: int, moved: Floats) -> None:
+    """The later frame's polynomials where row `y` has gone, if that is under a pixel away.
+
+    Most pixels hardly move. Weighing all nine neighbours vectorises, and picking four does not.
+    """
     height, _, width = after.shape
-    flat = after.ravel()
-    right, below = np.uint64(1), np.uint64(5 * width)  # unsigned indices need no wrapping
+    us, vs = guess[0, y, 1:-1], guess[1, y, 1:-1]
+    for term in range(5):
+        rows = after[max(y - 1, 0), term], after[y, term], after[min(y + 1, height - 1), term]
+        for x in range(width - 2):
+            above, level = _blend_at(rows[0], x, us[x]), _blend_at(rows[1], x, us[x])
+            moved[term, x + 1] = _blend(above, level, _blend_at(rows[2], x, us[x]), vs[x])
+
+
+@inlined
+def _blend(before: Any, middle: Any, after: Any, shift: Any) -> Any:
+    return middle + abs(shift) * ((after if shift > 0 else before) - middle)
+
+
+@inlined
+def _blend_at(row: Floats, x: int, shift: Any) -> Any:
+    return _blend(row[x], row[x + 1], row[x + 2], shift)
+
+
+@inlined
+def _far_columns(guess: Floats, y: int, columns: Any) -> Any:
+    """Those of the pixels that move further, or lie on an edge."""
+    _, height, width = guess.shape
+    least = f32(1) if 0 < y < height - 1 else f32(0)
     for x in range(width):
+        columns[x] = max(abs(guess[0, y, x]), abs(guess[1, y, x])) >= least
+    columns[0] = columns[width - 1] = 1
+    count = u64(0)
+    for x in range(width):  # without a branch, which could not be foreseen
+        is_far = u64(columns[x])
+        columns[count] = x
+        count += is_far
+    return columns[:count]
+
+
+@inlined
+def _look_afar(
+    before: Floats, after: Floats, guess: Floats, y: int, columns: Any, moved: Floats
+) -> None:
+    """Bilinear, for these columns. Outside the frame, the guess stands."""
+    height, _, width = after.shape
+    flat, right, below = after.ravel(), u64(1), u64(5 * width)
+    for number in range(len(columns)):
+        x = columns[number]
         to_x, to_y = f32(x) + guess[0, y, x], f32(y) + guess[1, y, x]
         if 0 <= to_x < f32(width - 1) and 0 <= to_y < f32(height - 1):
             left, top = np.int32(to_x), np.int32(to_y)
             across, down = to_x - f32(left), to_y - f32(top)
             both = across * down
             for term in range(5):
-                at = np.uint64((top * 5 + term) * width + left)
+                at = u64((top * 5 + term) * width + left)
                 moved[term, x] = (
                     flat[at] * (f32(1) - across - down + both)
                     + flat[at + right] * (across - both)
@@ -137,12 +184,12 @@ def _look_up(before: Floats, after: Floats, guess: Floats, y: int, moved: Floats
                 )
         else:
             for term in range(5):
-                moved[term, x] = before[y, term, x]
+                moved[term, x] = before[term, x]
 
 
 @inlined
 def _normal_equations(
-    before: Floats, moved: Floats, guess: Floats, y: int, weights: Floats, equations: Floats
+    before: Floats, moved: Floats, guess: Floats, y: int, weights: Floats, padded: Floats
 ) -> None:
     """AᵀA and Aᵀb of the paper's constraint A·flow = b, for row `y`."""
     _, height, width = guess.shape
@@ -154,11 +201,19 @@ def _normal_equations(
         xy = (before[4, x] + moved[4, x]) * weight * f32(0.5)
         bx = (before[0, x] - moved[0, x]) * weight + xx * u + xy * v
         by = (before[1, x] - moved[1, x]) * weight + xy * u + yy * v
-        equations[0, y, x] = xx * xx + xy * xy
-        equations[1, y, x] = xy * (xx + yy)
-        equations[2, y, x] = xy * xy + yy * yy
-        equations[3, y, x] = xx * bx + xy * by
-        equations[4, y, x] = xy * bx + yy * by
+        padded[0, x + _REACH] = xx * xx + xy * xy
+        padded[1, x + _REACH] = xy * (xx + yy)
+        padded[2, x + _REACH] = xy * xy + yy * yy
+        padded[3, x + _REACH] = xx * bx + xy * by
+        padded[4, x + _REACH] = xy * bx + yy * by
+
+
+@inlined
+def _solve(sums: Floats, us: Floats, vs: Floats) -> None:
+    for x in range(len(us)):
+        xx, xy, yy, bx, by = sums[0, x], sums[1, x], sums[2, x], sums[3, x], sums[4, x]
+        inverse = f32(1) / (abs(xx * yy - xy * xy) + f32(1e-3))
+        us[x], vs[x] = (yy * bx - xy * by) * inverse, (xx * by - xy * bx) * inverse
 
 
 @compiled

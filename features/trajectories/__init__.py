@@ -28,7 +28,7 @@ class Trajectories(FrameExtractor[TrajectoryOptions]):
 
     table = "trajectories"
     options_type = TrajectoryOptions
-    code_version = 1
+    code_version = 2
     needs = ("pose",)
     schema = pa.schema(
         [
