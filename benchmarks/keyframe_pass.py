@@ -17,8 +17,11 @@ import typer
 from common import cpu_timed, frames_of, report, spread_clips
 
 from features import scene
+from features.appearance import AppearanceOptions
+from features.appearance.network import feature_maps
 from features.contract import Runtime
 from features.depth import MIDAS, DepthOptions, midas
+from features.networks.backbone import as_maps, load_backbone, standardised
 from features.networks.device import device, fastest_precision
 from features.scene import gabor
 from features.segmentation import CHECKPOINTS, SegmentationOptions
@@ -134,6 +137,25 @@ def depth(images, folder, precision):
     )
 
 
+def appearance(images):
+    """The peer is timm's own model, a crop at a time."""
+    options = AppearanceOptions()
+    stock = load_backbone(options.backbone, options.side_px, options.checkpoint.path())
+    crops = [cv2.resize(image, (options.side_px, options.side_px)) for image in images]
+
+    def peer(clip):
+        inputs = (standardised(stock, torch.from_numpy(c).permute(2, 0, 1)[None]) for c in clip)
+        return torch.cat([as_maps(stock, stock.forward_features(each)) for each in inputs]).numpy()
+
+    race(
+        "appearance, 8 crops",
+        lambda clip: feature_maps(clip, options, Runtime(), len(clip)),
+        peer,
+        [crops[first : first + 8] for first in range(0, len(crops) - 7, 8)],
+        lambda mine, theirs: np.linalg.norm(mine - theirs) / np.linalg.norm(theirs),
+    )
+
+
 def scenes(images):
     """The peer pools neither keypoints nor regions, and has its kernels made beforehand."""
     mask = np.ones(scene.SIZE_PX, bool)
@@ -162,13 +184,15 @@ def scenes(images):
 
 @torch.inference_mode()
 def main(
-    clips: Path, stages: str = "scene,depth,torchvision,detectron2", keyframes: int = 4
+    clips: Path, stages: str = "scene,appearance,depth,torchvision,detectron2", keyframes: int = 4
 ) -> None:
     torch.set_num_threads(1), cv2.setNumThreads(1), torch.manual_seed(0)
     images = [frames_of(clip, 20)[-1].image for clip in spread_clips(clips, 40)]
     report(precision=(precision := fastest_precision(device())))
     if "scene" in stages:
         scenes(images)
+    if "appearance" in stages:
+        appearance(images)
     for stage in (depth, torchvision, detectron2)[: 2 + bool(find_spec("detectron2"))]:
         if stage.__name__ in stages:
             with tempfile.TemporaryDirectory() as folder:

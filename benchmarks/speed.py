@@ -1,12 +1,11 @@
 """Times the features through the command line, the API and the DAGs' steps, beside stock ways."""
 
-import os
 import resource
 import shutil
-import subprocess
-import sys
+import tarfile
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -14,26 +13,26 @@ from typing import Any
 
 import cv2
 import pandas as pd
+import stock
 import typer
 from common import cpu_timed, frames_of, report, spread_clips
 from speed_inputs import INPUTS
-from stock import Stock
+from speed_interfaces import IN_DAGS, INTERFACES, command
 from trajectory_speed import write_raw
 
 import motionmill
 from features.contract import Runtime
 from features.registry import is_in_frame_pass
-from motionmill.cluster import steps
-from motionmill.cluster.choice import Choice
 from pipeline.planner import make_plan
 from pipeline.recording import RecordingPass
 from pipeline.settings import Settings
 from storage.store import Store
 from storage.tables import Extent
 
-PARTS = ("frame_pass", "workers", "commands", *INPUTS)
+PARTS = ("frame_pass", "workers", "clips", "skeletons", *INPUTS)
 STOCK_FRAMES = 45
 FRAME_TABLES = list(filter(is_in_frame_pass, Settings().tables()))
+MODEL_FOLDERS = ("models", "service")
 
 
 def timed(work: Callable[[], Any]) -> dict[str, float]:
@@ -49,112 +48,142 @@ def wall_s(work: Callable[[], Any], repeats: int = 1) -> float:
     return median(timed(work)["wall_s"] for _ in range(repeats))
 
 
-def cli(*words: Any) -> None:
-    subprocess.run([sys.executable, "-m", "motionmill", *words], check=True, capture_output=True)
-
-
-def dag_steps(videos: Path, store: Path) -> None:
-    """What the tasks do. `scheduling.py` times what Airflow adds."""
-    os.environ.update(MOTIONMILL_VIDEOS=str(videos), MOTIONMILL_STORE=str(store))
-    account, shards = steps.plan(Choice.from_form({}, None))
-    list(map(steps.extract, shards))
-    list(map(steps.extract, steps.plan_keyframes(account["batch"])))
-    steps.count(account["batch"])
-
-
-INTERFACES = {
-    "command": lambda videos, store: cli("extract", videos, "--store", store),
-    "api": lambda videos, store: motionmill.extract(videos, store=store, progress=False),
-    "dag": dag_steps,
-}
-
-
 def fresh(path: Path) -> Path:
-    shutil.rmtree(path, ignore_errors=True)
+    path.unlink() if path.is_file() else shutil.rmtree(path, ignore_errors=True)
     return path
 
 
-def frame_pass(work: Path, sources: list[Path], stock: Stock) -> None:
-    """CPU time at 640×480 in a worker that has started, with decoding and writing."""
+@dataclass
+class Bench:
+    work: Path
+    data: Path
+    frame_peer: stock.FramePass
+    interfaces: list[str]
 
-    def ours(video: Path) -> None:
-        plan = make_plan(Store(fresh(work / "store")), video, Settings(), only=FRAME_TABLES)
-        tables = {name: plan.store.table(name, each) for name, each in plan.versions.items()}
-        entry, held = plan.work[0].entry._replace(recording="0"), dict.fromkeys(tables, Extent())
-        RecordingPass(tables, plan.settings, Runtime()).run(entry, held, lambda share: None)
+    def time(self, store: Path, feature: str, *arguments: Any, undo=(), **options: Any) -> None:
+        """Through each interface that has it. What `undo` names is removed before each."""
+        for interface in self.interfaces:
+            if interface != "dag" or feature in IN_DAGS:
+                list(map(fresh, undo))
+                call = partial(INTERFACES[interface], feature, *arguments, store=store, **options)
+                report(input=store.stem, feature=feature, interface=interface, **timed(call))
 
-    times_s = []
-    for source in sources:
-        write_raw(source, raw := work / "raw.avi", (640, 480), 75)
-        ours(raw)  # loads the networks that this clip needs
-        times_s.append((cpu_timed(ours, raw)[0] / len(frames_of(raw)), stock.frame_s(raw)))
-        report(clip=source.name, our_ms=1e3 * times_s[-1][0], stock_ms=1e3 * times_s[-1][1])
-    report(frame_pass_ratio=sum(s for _, s in times_s) / sum(s for s, _ in times_s))
+    def frame_pass(self) -> None:
+        """CPU time at 640×480 in a worker that has started, with decoding and writing."""
 
+        def ours(video: Path) -> None:
+            store = Store(fresh(self.work / "raw.store"))
+            plan = make_plan(store, video, Settings(), only=FRAME_TABLES)
+            tables = {name: store.table(name, each) for name, each in plan.versions.items()}
+            entry, held = (
+                plan.work[0].entry._replace(recording="0"),
+                dict.fromkeys(tables, Extent()),
+            )
+            RecordingPass(tables, plan.settings, Runtime()).run(entry, held, lambda share: None)
 
-def workers(work: Path, biisc: Path) -> None:
-    (videos := fresh(work / "some")).mkdir()
-    for clip in spread_clips(biisc / "videos", 120):
-        (videos / clip.name).symlink_to(clip)
-    one, two = (
-        wall_s(partial(cli, "extract", videos, "--store", fresh(work / "store"), "--workers", n))
-        for n in "12"
-    )
-    report(one_worker_s=one, two_workers_s=two, ratio=one / two)
+        times_s, falls = [], sorted(self.data.glob("clips/fall*"))
+        for source in [*falls, *spread_clips(self.data / "biisc/videos", 3)]:
+            write_raw(source, raw := self.work / "raw.avi", (640, 480), 75)
+            ours(raw)  # loads the networks that this clip needs
+            our_s = cpu_timed(ours, raw)[0] / len(frames_of(raw))
+            times_s.append((our_s, stock_s := self.frame_peer.times_s(raw).each_frame))
+            report(clip=source.name, our_ms=1e3 * our_s, stock_ms=1e3 * stock_s)
+        report(frame_pass_ratio=sum(s for _, s in times_s) / sum(s for s, _ in times_s))
 
+    def workers(self) -> None:
+        """One, two, two and one, so that a drift in the machine's speed cancels out."""
+        videos, store, times_s = self._some_clips(), self.work / "workers.store", {1: 0.0, 2: 0.0}
+        for count in (1, 2, 2, 1):
+            extract = partial(command, "extract", videos, store=fresh(store), workers=count)
+            times_s[count] += wall_s(extract) / 2
+        report(one_worker_s=times_s[1], two_workers_s=times_s[2], ratio=times_s[1] / times_s[2])
 
-def extraction(work: Path, name: str, clips: Path, stock: Stock) -> None:
-    """The stock time is that of a few frames, times the frames. It lacks the keyframe tables."""
-    if not (videos := work / name).exists():
-        INPUTS[name](fresh(work / "making"), clips)
-        (work / "making").rename(videos)
-    store, is_large = work / f"{name}-store", name in ("an_hour", "tiny_clips")
-    for interface in ["command"] if is_large else INTERFACES:
-        took = timed(partial(INTERFACES[interface], videos, fresh(store)))
-        report(input=name, interface=interface, **took)
-    times_s = motionmill.open_store(store).read("motion", columns=["time_s"])["time_s"]
-    [first] = frames_of(source := min(videos.iterdir()), 1)
-    write_raw(source, raw := work / "raw.avi", first.image.shape[1::-1], STOCK_FRAMES)
-    report(input=name, length_s=times_s.max(), stock_cpu_s=stock.frame_s(raw) * len(times_s))
-    if is_large:
-        report(input=name, second_run_s=wall_s(partial(INTERFACES["command"], videos, store)))
-        commands(work, store)
+    def clips(self) -> None:
+        """A small labelled data set. The parts after it use its model."""
+        videos, store = self._some_clips(), self.work / "clips.store"
+        self.time(store, "extract", videos, undo=[store])
+        labels = {
+            "labels": self.data / "biisc/labels.csv",
+            "settings": {"labels.skip_unknown": True},
+        }
+        learned = [store / name for name in (*MODEL_FOLDERS, "sides")]
+        self.time(store, "train", videos=videos, undo=learned, **labels)
+        self.time(store, "evaluate")
+        self.time(store, "forget", subjects=motionmill.evaluate(store=store).subjects[0])
+        report(command="--help", wall_s=wall_s(partial(command, "--help"), 5))
+        self._uses(videos, store)
 
+    def skeletons(self) -> None:
+        with tarfile.open(self.data / "utd_mhad_skeleton.tar.xz") as archive:
+            archive.extractall(files := fresh(self.work / "utd"), filter="data")
+        store = self.work / "skeletons.store"
+        self.time(store, "import_skeletons", files, fps=30, undo=[store])
 
-def commands(work: Path, store: Path) -> None:
-    for words, repeats in {
-        ("--help",): 5,
-        ("status",): 5,
-        ("prune", "--dry-run"): 1,
-        ("report", f"--out={work}/report.html"): 1,
-        ("export", "pose", f"--out={work}/pose.parquet"): 1,
-    }.items():
-        where = [f"--store={store}"] * (words[0] != "--help")
-        report(command=words[0], wall_s=wall_s(partial(cli, *words, *where), repeats))
-    report(report_kb=(work / "report.html").stat().st_size // 1000)
-    reader = motionmill.open_store(store)
-    for table in ("motion", "pose", "trajectories"):
-        ours = wall_s(partial(reader.read, table), 3)
-        bare = wall_s(partial(pd.read_parquet, reader.path(table)), 3)
-        report(read=table, wall_s=ours, against_pyarrow=ours / bare)
+    def recordings(self, name: str) -> None:
+        if not (videos := self.work / name).exists():
+            INPUTS[name](fresh(self.work / "making"), self.data / "clips")
+            (self.work / "making").rename(videos)
+        store = self.work / f"{name}.store"
+        self.time(store, "extract", videos, undo=[store])
+        self._stock_frame_pass(videos, store)
+        for folder in MODEL_FOLDERS:
+            shutil.copytree(self.work / "clips.store" / folder, store / folder)
+        self._uses(videos, store)
+        if name in ("one_second", "full_hd_60", "ultra_hd_30"):
+            out = self.work / "overlay.mp4"
+            self.time(store, "overlay", min(videos.iterdir()), out=out, undo=[out])
+        if name == "an_hour":
+            self.time(store, "discover", undo=[store / folder for folder in MODEL_FOLDERS])
+
+    def _some_clips(self) -> Path:
+        (videos := fresh(self.work / "some")).mkdir()
+        for clip in spread_clips(self.data / "biisc/videos", 120):
+            (videos / clip.name).symlink_to(clip)
+        return videos
+
+    def _stock_frame_pass(self, videos: Path, store: Path) -> None:
+        """That of a few frames, times the frames. It lacks the keyframe tables."""
+        times_s = motionmill.open_store(store).read("motion", columns=["time_s"])["time_s"]
+        [first] = frames_of(source := min(videos.iterdir()), 1)
+        write_raw(source, raw := self.work / "raw.avi", first.image.shape[1::-1], STOCK_FRAMES)
+        start_s, each_s = self.frame_peer.times_s(raw)
+        decoding_s = len(list(videos.iterdir())) * cpu_timed(stock.decode, source, first.image)[0]
+        stock_s = start_s + each_s * len(times_s) + decoding_s
+        report(input=store.stem, length_s=times_s.max(), stock_cpu_s=stock_s)
+
+    def _uses(self, videos: Path, store: Path) -> None:
+        """What is done with a store once it is full."""
+        rerun = partial(command, "extract", videos, store=store)
+        report(input=store.stem, second_run_s=wall_s(rerun))
+        report(input=store.stem, status_s=wall_s(partial(command, "status", store=store), 5))
+        self.time(store, "predict", videos)
+        self.time(store, "report", undo=[store / "report.html"])
+        self.time(store, "prune")
+        reader = motionmill.open_store(store)
+        for out in (self.work / "out.parquet", self.work / "out.csv"):
+            self.time(store, "export", "pose_features", out=out)
+            stock_s = wall_s(partial(stock.export, reader.path("pose_features"), out))
+            report(input=store.stem, export=out.suffix, pandas_s=stock_s)
+        for table in ("motion", "pose", "pose_features", "trajectories"):
+            ours = wall_s(partial(reader.read, table), 3)
+            bare = wall_s(partial(pd.read_parquet, reader.path(table)), 3)
+            report(input=store.stem, read=table, wall_s=ours, against_pyarrow=ours / bare)
 
 
 def main(
-    work: Path, data: Path, trajectories: Path, mediapipe_python: Path, parts: str = ",".join(PARTS)
+    work: Path,
+    data: Path,
+    trajectories: Path,
+    mediapipe_python: Path,
+    parts: str = ",".join(PARTS),
+    interfaces: str = ",".join(INTERFACES),
 ) -> None:
     cv2.setNumThreads(1)
     work.mkdir(parents=True, exist_ok=True)
-    stock, clips, biisc = Stock(trajectories, mediapipe_python), data / "clips", data / "biisc"
+    peer = stock.FramePass(trajectories, mediapipe_python)
+    bench = Bench(work.absolute(), data.absolute(), peer, interfaces.split(","))
     for part in parts.split(","):
-        if part == "frame_pass":
-            sources = [*sorted(clips.glob("fall*")), *spread_clips(biisc / "videos", 3)]
-            frame_pass(work, sources, stock)
-        elif part == "workers":
-            workers(work, biisc.absolute())
-        elif part == "commands":
-            commands(work, work / "store")
-        else:
-            extraction(work, part, clips, stock)
+        bench.recordings(part) if part in INPUTS else getattr(bench, part)()
 
 
 if __name__ == "__main__":
