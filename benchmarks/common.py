@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from features.contract import Frame
-from pipeline.decoding import DecodeOptions, Decoder
-from pipeline.inputs import VIDEO_SUFFIXES
+from pipeline.sources.decoding import DecodeOptions, Decoder
+from pipeline.sources.inputs import VIDEO_SUFFIXES
 
 T = TypeVar("T")
 

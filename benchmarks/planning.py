@@ -11,7 +11,7 @@ from pathlib import Path
 import typer
 from common import report
 
-from pipeline.planner import make_plan
+from pipeline.extraction.planner import make_plan
 from pipeline.settings import Settings
 from storage.files import digest
 from storage.store import Store

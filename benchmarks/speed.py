@@ -23,8 +23,8 @@ from trajectory_speed import write_raw
 import motionmill
 from features.contract import Runtime
 from features.registry import is_in_frame_pass
-from pipeline.planner import make_plan
-from pipeline.recording import RecordingPass
+from pipeline.extraction.planner import make_plan
+from pipeline.extraction.recording import RecordingPass
 from pipeline.settings import Settings
 from storage.store import Store
 from storage.tables import Extent

@@ -18,7 +18,7 @@ from common import cpu_timed, frames_of, report
 from features.contract import Row
 from features.pose import Pose, PoseOptions
 from features.trajectories import Trajectories, TrajectoryOptions
-from pipeline.decoding import DecodeOptions, Decoder
+from pipeline.sources.decoding import DecodeOptions, Decoder
 from storage.store import Store
 from storage.tables import Part
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from features.contract import Row
 from features.geometry.space import thirteen_in
-from pipeline import discovering
 from pipeline.errors import UsageError, as_usage_errors
 from pipeline.kinds.discovery import load_rooms, room_for
 from pipeline.kinds.reading import axes_of, layout_of
-from pipeline.prediction import as_row
-from pipeline.tracks import PEOPLE_TABLE
+from pipeline.learning import discovering
+from pipeline.learning.prediction import as_row
+from pipeline.learning.tracks import PEOPLE_TABLE
 from pipeline.workspace import Location, Workspace
 from recognition.discovery.online import Recogniser
 from recognition.discovery.paths import Path

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from motionmill.results import Status
 from pipeline.errors import as_usage_errors
-from pipeline.summary import summarise_store
+from pipeline.output.summary import summarise_store
 from pipeline.workspace import Location, Overrides, Workspace
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ class StoreReader:
         version: str | None = None,
     ) -> "pd.DataFrame":
         """A table's rows, with `video` added, in order of video and time."""
-        from pipeline.reading import read_table, to_frame  # `status` does without
+        from pipeline.output.reading import read_table, to_frame  # `status` does without
 
         rows = read_table(
             self._workspace.store,

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import motionmill
 
 if TYPE_CHECKING:
-    from pipeline.model import Model
-    from pipeline.samples import Matched
+    from pipeline.learning.model import Model
+    from pipeline.learning.samples import Matched
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Progress bars and results, for people. Names are always printed as text, never as markup."""
+"""Results, for people. Names are always printed as text, never as markup."""
 
 import re
 import shlex
@@ -6,21 +6,12 @@ import statistics
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
 from rich import box
 from rich.console import Console
 from rich.filesize import decimal
-from rich.progress import (
-    BarColumn,
-    Progress,
-    TaskID,
-    TaskProgressColumn,
-    TimeElapsedColumn,
-    TimeRemainingColumn,
-)
 from rich.table import Table
 from rich.text import Text
 
@@ -38,32 +29,6 @@ from motionmill.results import (
 _LISTED = 20
 _TIMELINE = {"interval_f": "interval F", "frame_f": "frame F", "map_0.5": "mAP at 0.5"}
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
-
-
-@contextmanager
-def progress_bars(shown: bool) -> Iterator[Any]:
-    """A callback that draws a bar for each stage on stderr."""
-    columns = BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), TimeRemainingColumn()
-    bars = Progress(
-        "{task.description:<26}", *columns, console=Console(stderr=True), redirect_stdout=False
-    )
-    tasks: dict[str, TaskID] = {}
-
-    def update(stage: str, done: float, total: float) -> None:
-        if shown:
-            if stage not in tasks:
-                bars.start()
-                tasks[stage] = bars.add_task(stage)
-            bars.update(tasks[stage], completed=done, total=total)
-
-    try:
-        yield update
-    except KeyboardInterrupt:
-        bars.live.transient = True  # leave one line, which says that it stopped
-        raise
-    finally:
-        if tasks:
-            bars.stop()
 
 
 def say(text: str = "", *, error: bool = False) -> None:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from difflib import get_close_matches
 
 from features.weights import WeightsError
-from storage.files import StoreError
+from storage.locations import StoreError
 
 
 class UsageError(Exception):

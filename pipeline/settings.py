@@ -11,10 +11,10 @@ from features.contract import Options, Several
 from features.imported.options import SkeletonOptions
 from features.pose import PoseOptions
 from features.registry import EXTRACTORS, needs_video, with_upstream
-from pipeline.decoding import DecodeOptions
 from pipeline.errors import UsageError, suggestion
-from pipeline.inputs import InputOptions
 from pipeline.kinds import KINDS
+from pipeline.sources.decoding import DecodeOptions
+from pipeline.sources.inputs import InputOptions
 from recognition.options import TrainOptions
 
 

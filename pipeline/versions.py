@@ -10,9 +10,9 @@ from features.contract import FrameExtractor
 from features.imported import READER_VERSION
 from features.pose import pose_schema
 from features.registry import EXTRACTORS
-from pipeline.decoding import DECODER_VERSION
 from pipeline.errors import UsageError, some
 from pipeline.settings import Settings
+from pipeline.sources.decoding import DECODER_VERSION
 from storage.files import digest
 
 

@@ -66,7 +66,7 @@ class Workspace:
         self.store.require()
         if self._remembered and not (self._config or self._overrides):
             return self._remembered.versions
-        from pipeline.planner import is_experiment
+        from pipeline.extraction.planner import is_experiment
         from pipeline.versions import versions
 
         if self._remembered and not is_experiment(self.store, self.settings):

@@ -6,7 +6,8 @@ import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
-from storage.files import Folder, StoreError
+from storage.files import Folder
+from storage.locations import StoreError
 
 LASTS_S = 120
 _RENEW_S = 15

@@ -4,8 +4,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from storage.files import File, Folder, StoreError
+from storage.files import File, Folder
 from storage.journal import Journal
+from storage.locations import StoreError
 
 
 class ModelFolder:

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from storage.catalogue import Catalogue
-from storage.files import Folder, StoreError
+from storage.files import Folder
 from storage.forgotten import Forgotten
 from storage.journal import Journal
 from storage.leases import Leases
+from storage.locations import StoreError
 from storage.models import Models
 from storage.plans import Plans
 from storage.tables import Table

@@ -7,17 +7,18 @@ from typing import Any
 from features.checkpoints import OwnCheckpoint
 from features.weights import stage, weights_folder
 from motionmill.api import overridden
+from motionmill.bars import progress_bars
 from motionmill.results import Extraction
-from motionmill.terminal import progress_bars
-from pipeline import dataset_labels, pyskl
 from pipeline.errors import UsageError, as_usage_errors
-from pipeline.export import check_destination, write_rows
-from pipeline.hardware import weights_of, weights_of_models
-from pipeline.importing import check_inputs, import_settings
-from pipeline.planner import make_plan
-from pipeline.reading import read_table
-from pipeline.shard import Outcome, run_plan
-from pipeline.summary import summarise_run
+from pipeline.extraction.hardware import weights_of, weights_of_models
+from pipeline.extraction.planner import make_plan
+from pipeline.extraction.running import Outcome, run_plan
+from pipeline.output import pyskl
+from pipeline.output.export import check_destination, write_rows
+from pipeline.output.reading import read_table
+from pipeline.output.summary import summarise_run
+from pipeline.sources import dataset_labels
+from pipeline.sources.importing import check_inputs, import_settings
 from pipeline.workspace import Location, Overrides, Workspace
 
 

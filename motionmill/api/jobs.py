@@ -12,13 +12,13 @@ from motionmill.api import overridden
 from motionmill.api.extracting import extract
 from motionmill.api.learning import discover, train
 from motionmill.api.showing import report
+from motionmill.bars import progress_bars
 from motionmill.cluster import standalone
 from motionmill.results import Run
-from motionmill.terminal import progress_bars
-from pipeline import preparing
 from pipeline.errors import UsageError, as_usage_errors
-from pipeline.inputs import absolute, list_videos
 from pipeline.labels import is_pattern
+from pipeline.learning import preparing
+from pipeline.sources.inputs import absolute, list_videos
 from pipeline.workspace import Location, Overrides, Workspace
 
 

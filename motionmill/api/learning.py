@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING, Any
 
 from motionmill.api import overridden
 from motionmill.api.extracting import extract
+from motionmill.bars import progress_bars
 from motionmill.results import Compared, Comparison, Discovery, Evaluation, Service
-from motionmill.terminal import progress_bars
-from pipeline import comparison, discovering, prediction, preparing, service, training
 from pipeline.errors import UsageError, as_usage_errors
-from pipeline.export import check_destination, write_rows
-from pipeline.inputs import source_of
+from pipeline.extraction.planner import is_experiment
 from pipeline.kinds import KINDS
-from pipeline.model import Model, recordings_in
-from pipeline.planner import is_experiment
-from pipeline.reading import to_frame
-from pipeline.subtitles import write_subtitles
-from pipeline.summary import summarise_run
+from pipeline.learning import comparison, discovering, prediction, preparing, service, training
+from pipeline.learning.model import Model, recordings_in
+from pipeline.output.export import check_destination, write_rows
+from pipeline.output.reading import to_frame
+from pipeline.output.subtitles import write_subtitles
+from pipeline.output.summary import summarise_run
+from pipeline.sources.inputs import source_of
 from pipeline.workspace import Location, Overrides, Workspace
 
 if TYPE_CHECKING:

@@ -1,12 +1,12 @@
 """The report and the overlay."""
 
-from motionmill.terminal import progress_bars
-from pipeline import prediction
+from motionmill.bars import progress_bars
 from pipeline.errors import UsageError, as_usage_errors
-from pipeline.export import check_destination
-from pipeline.model import Model, sources_of
-from pipeline.planner import make_plan
-from pipeline.shard import run_plan
+from pipeline.extraction.planner import make_plan
+from pipeline.extraction.running import run_plan
+from pipeline.learning import prediction
+from pipeline.learning.model import Model, sources_of
+from pipeline.output.export import check_destination
 from pipeline.workspace import Location, Overrides, Workspace
 
 

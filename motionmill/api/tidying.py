@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from motionmill.results import Removal
-from pipeline import forgetting, pruning
 from pipeline.errors import as_usage_errors
+from pipeline.tidying import forgetting, pruning
 from pipeline.workspace import Location, Overrides, Workspace
 
 Consent = bool | Callable[[Removal], bool]  # a function is shown what would go

@@ -7,8 +7,8 @@ from math import inf
 from typing import Any, Self
 
 from pipeline.errors import UsageError, suggestion
+from pipeline.extraction.planner import Work
 from pipeline.labels import plain
-from pipeline.planner import Work
 
 
 @dataclass(frozen=True)

@@ -11,16 +11,18 @@ from features.weights import stage, weights_folder
 from motionmill.cluster.choice import Choice
 from motionmill.page import write_report
 from motionmill.results import Evaluation
-from pipeline import batch, discovering, prediction, preparing, service, training
 from pipeline.errors import UsageError, some
-from pipeline.hardware import weights_of
-from pipeline.inputs import list_videos, source_of
-from pipeline.model import Model
-from pipeline.planner import make_plan
-from pipeline.samples import WaitingError
+from pipeline.extraction import batch
+from pipeline.extraction.hardware import weights_of
+from pipeline.extraction.planner import make_plan
+from pipeline.extraction.running import run_shard
+from pipeline.extraction.shard import Shard, whole
+from pipeline.learning import discovering, prediction, preparing, service, training
+from pipeline.learning.model import Model
+from pipeline.learning.samples import WaitingError
+from pipeline.output.summary import failures_among
 from pipeline.settings import Settings
-from pipeline.shard import Shard, run_shard, whole
-from pipeline.summary import failures_among
+from pipeline.sources.inputs import list_videos, source_of
 from pipeline.workspace import Workspace
 
 _LISTED = 100  # in an XCom, which goes into Airflow's database

@@ -12,11 +12,11 @@ from rich.filesize import decimal
 
 from motionmill.page.gallery import Gallery
 from motionmill.page.model import about_model
-from pipeline import inspecting
-from pipeline.export import replacing
-from pipeline.model import Model, sources_of
-from pipeline.summary import fingerprint, recordings_of, summarise_store
-from pipeline.tracks import PEOPLE_TABLE, Source
+from pipeline.learning.model import Model, sources_of
+from pipeline.learning.tracks import PEOPLE_TABLE, Source
+from pipeline.output import inspecting
+from pipeline.output.export import replacing
+from pipeline.output.summary import fingerprint, recordings_of, summarise_store
 from pipeline.workspace import REPORT, Workspace
 
 _LISTED, _PICTURED, _SHOWCASED = 200, 12, 4

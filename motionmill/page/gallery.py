@@ -12,8 +12,8 @@ from features.contract import Row
 from features.keyframe_pass import Keyframe
 from motionmill.page.charts import Chart, Line
 from motionmill.page.pictures import Picture
-from pipeline.samples import Sample
-from pipeline.tracks import Source
+from pipeline.learning.samples import Sample
+from pipeline.learning.tracks import Source
 
 _CURVE_POINTS = 300
 _DRAWN = ["time_s", "start_s", "path_x_px", "path_y_px"]

@@ -9,11 +9,12 @@ import numpy as np
 from motionmill.page.charts import Chart, Line, bar
 from motionmill.page.gallery import Gallery
 from motionmill.results import Evaluation
-from pipeline import discovering, training
-from pipeline.model import Model
-from pipeline.samples import Sample
-from pipeline.scoring import Tested
-from pipeline.tracks import PEOPLE_TABLE
+from pipeline.learning import discovering, training
+from pipeline.learning.model import Model
+from pipeline.learning.samples import Sample
+from pipeline.learning.scoring import Tested
+from pipeline.learning.tracks import PEOPLE_TABLE
+from pipeline.learning.watching import CURVE
 from recognition.timelines import BACKGROUND, Span
 
 _MISTAKES, _ATTENTIONS, _TIMELINES, _TRACKS, _CURVES, _CLASSES = 8, 4, 8, 6, 10, 60
@@ -55,7 +56,7 @@ def _scores(model: Model) -> dict[str, Any]:
 
 
 def _learning(model: Model) -> Chart | None:
-    if not (model.folder.has(training.CURVE) and (rows := model.folder.read(training.CURVE))):
+    if not (model.folder.has(CURVE) and (rows := model.folder.read(CURVE))):
         return None
     epochs, *losses = zip(*rows, strict=True)
     named = zip(("training", "validation"), losses, strict=True)

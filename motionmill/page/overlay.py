@@ -11,12 +11,12 @@ import av
 
 from features.contract import Frame, Row
 from motionmill.page.pictures import Picture
-from pipeline.decoding import DecodeOptions, Decoder
-from pipeline.export import replacing
-from pipeline.inputs import open_video
+from pipeline.extraction.streaming import by_frame
+from pipeline.learning.tracks import Source
+from pipeline.output.export import replacing
 from pipeline.progress import Progress
-from pipeline.streaming import by_frame
-from pipeline.tracks import Source
+from pipeline.sources.decoding import DecodeOptions, Decoder
+from pipeline.sources.inputs import open_video
 from recognition.timelines import BACKGROUND
 
 _TICKS_PER_S = 1000

@@ -1,8 +1,6 @@
 """Write synthetic scenes to disk as videos with a labels file."""
 
-import os
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from fractions import Fraction
 from itertools import chain, product
 from pathlib import Path
@@ -14,6 +12,7 @@ from numpy.typing import NDArray
 from motionmill.synthetic.activities import ACTIVITIES
 from motionmill.synthetic.actors import Actor
 from motionmill.synthetic.scene import Scene
+from pipeline.output.export import replacing
 
 
 def write_video(path: Path | str, images: Iterable[NDArray[np.uint8]], fps: float) -> None:
@@ -28,9 +27,10 @@ def write_video(path: Path | str, images: Iterable[NDArray[np.uint8]], fps: floa
     if width % 2 or height % 2:
         raise ValueError(f"yuv420p needs an even width and height, got {width}x{height}")
 
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
     with (
-        _appearing_whole(Path(path)) as partial,
-        av.open(str(partial), "w", options={"fflags": "+bitexact"}) as container,
+        replacing(Path(path)) as file,
+        av.open(file, "w", options={"fflags": "+bitexact"}) as container,
     ):
         stream = container.add_stream(
             "libx264",
@@ -81,17 +81,5 @@ def render_dataset(
 
 def write_if_changed(path: Path, text: str) -> None:
     if not path.exists() or path.read_bytes() != text.encode():
-        with _appearing_whole(path) as partial:
-            partial.write_bytes(text.encode())
-
-
-@contextmanager
-def _appearing_whole(path: Path) -> Iterator[Path]:
-    """A hidden path to write to, renamed to `path` on success and removed on failure."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{os.getpid()}.{path.name}")
-    try:
-        yield partial
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+        with replacing(path) as file:
+            file.write(text.encode())

@@ -16,11 +16,11 @@ from pipeline.kinds.contract import (
     require_two_labels,
 )
 from pipeline.kinds.reading import read_rows, read_skeletons
-from pipeline.samples import Sample
-from pipeline.sliding import Slid
-from pipeline.splitting import groups_of
-from pipeline.tracks import PEOPLE_TABLE, Track
-from pipeline.windows import OVERLAP, LabelledTrack, windows_on
+from pipeline.learning.samples import Sample
+from pipeline.learning.sliding import Slid
+from pipeline.learning.splitting import groups_of
+from pipeline.learning.tracks import PEOPLE_TABLE, Track
+from pipeline.learning.windows import OVERLAP, LabelledTrack, windows_on
 from recognition.options import TrainOptions
 from recognition.skeletons import Skeleton
 from recognition.timelines import Course

@@ -10,8 +10,8 @@ from features.pose_features import NAMES
 from features.skeleton import at_times
 from pipeline.kinds.contract import Variants, leaving_out
 from pipeline.kinds.network import Arrays, NetworkKind
-from pipeline.samples import Sample
-from pipeline.tracks import Track, map_tracks
+from pipeline.learning.samples import Sample
+from pipeline.learning.tracks import Track, map_tracks
 from recognition.options import TrainOptions
 
 if TYPE_CHECKING:

@@ -9,10 +9,10 @@ import pyarrow as pa
 from features.contract import Floats
 from features.weights import Fetchable
 from pipeline.errors import UsageError
-from pipeline.samples import Sample
-from pipeline.sliding import Slid, sliding
-from pipeline.tracks import PEOPLE_TABLE, Source
-from pipeline.windows import OVERLAP, LabelledTrack, Lengths
+from pipeline.learning.samples import Sample
+from pipeline.learning.sliding import Slid, sliding
+from pipeline.learning.tracks import PEOPLE_TABLE, Source
+from pipeline.learning.windows import OVERLAP, LabelledTrack, Lengths
 from recognition.options import TrainOptions
 from recognition.timelines import Span
 from recognition.watcher import Watcher

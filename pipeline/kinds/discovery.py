@@ -14,8 +14,8 @@ from pipeline.errors import UsageError, some
 from pipeline.kinds.contract import Answer, Fitted, Kind, Variants
 from pipeline.kinds.reading import axes_of, layout_of, read_rows
 from pipeline.kinds.trajectories import place_of
-from pipeline.samples import Sample
-from pipeline.tracks import PEOPLE_TABLE, read_tracks
+from pipeline.learning.samples import Sample
+from pipeline.learning.tracks import PEOPLE_TABLE, read_tracks
 from recognition.discovery.paths import Path
 from recognition.options import TrainOptions
 from recognition.packing import flat, nested, pack, unpack

@@ -16,8 +16,8 @@ from pipeline.kinds.contract import Attention, Fitted, Variants, leaving_out
 from pipeline.kinds.network import Arrays
 from pipeline.kinds.reading import spread_through
 from pipeline.kinds.stgcn import STGCNKind
-from pipeline.samples import Sample
-from pipeline.tracks import PEOPLE_TABLE, by_recording
+from pipeline.learning.samples import Sample
+from pipeline.learning.tracks import PEOPLE_TABLE, by_recording
 from recognition.mafnet.sizes import SIZES, Size
 from recognition.options import TrainOptions
 from recognition.skeletons import Skeleton, from_one_origin, most_moved

@@ -9,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from pipeline.kinds.contract import Answer, Fitted, Kind, answered, require_two_labels
-from pipeline.samples import Sample
+from pipeline.learning.samples import Sample
 from recognition.watcher import Watcher
 
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 
 from features.contract import Floats, Integers
 from features.layouts import BLAZEPOSE, LAYOUTS, Layout
-from pipeline.samples import Sample
-from pipeline.tracks import Source, Track, map_tracks
+from pipeline.learning.samples import Sample
+from pipeline.learning.tracks import Source, Track, map_tracks
 from recognition.rows import Rows
 from recognition.skeletons import Skeleton, resampled
 from storage.tables import Table

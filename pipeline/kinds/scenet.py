@@ -12,8 +12,8 @@ from pipeline.errors import UsageError
 from pipeline.kinds.contract import Variants, leaving_out
 from pipeline.kinds.network import Arrays, NetworkKind
 from pipeline.kinds.reading import read_skeletons, spread_through
-from pipeline.samples import Sample
-from pipeline.tracks import PEOPLE_TABLE, by_recording
+from pipeline.learning.samples import Sample
+from pipeline.learning.tracks import PEOPLE_TABLE, by_recording
 from recognition.options import TrainOptions
 from recognition.scenet_inputs import COLUMNS, WIDTH
 from recognition.skeletons import Skeleton

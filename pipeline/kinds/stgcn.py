@@ -9,8 +9,8 @@ from features.layouts import BLAZEPOSE, COCO, LAYOUTS
 from pipeline.kinds.contract import Variants, leaving_out
 from pipeline.kinds.network import Arrays, NetworkKind
 from pipeline.kinds.reading import layout_of, read_skeletons
-from pipeline.samples import Sample
-from pipeline.tracks import PEOPLE_TABLE
+from pipeline.learning.samples import Sample
+from pipeline.learning.tracks import PEOPLE_TABLE
 from recognition.options import TrainOptions
 from recognition.skeletons import Skeleton, from_one_origin
 

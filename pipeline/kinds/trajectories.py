@@ -9,8 +9,8 @@ from features.tdd import STREAM_COLUMNS
 from pipeline.errors import UsageError
 from pipeline.kinds.contract import Answer, Fitted, Kind, answered, require_two_labels
 from pipeline.kinds.reading import read_rows
-from pipeline.samples import Sample
-from pipeline.tracks import PEOPLE_TABLE, map_tracks
+from pipeline.learning.samples import Sample
+from pipeline.learning.tracks import PEOPLE_TABLE, map_tracks
 from recognition.options import TrainOptions
 from recognition.watcher import Watcher
 

@@ -9,7 +9,7 @@ from pipeline.labels.paths import from_folders, from_pattern, is_pattern
 from pipeline.labels.rows import Label, as_labels, plain
 from pipeline.labels.sheets import MOST_BYTES, read_rows
 from storage.catalogue import Entry
-from storage.files import StoreError, access_errors, address, cause, locate
+from storage.locations import StoreError, access_errors, address, cause, locate
 
 __all__ = ["Label", "is_pattern", "plain", "read_labels"]
 

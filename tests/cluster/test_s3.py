@@ -10,7 +10,8 @@ import pytest
 import s3fs
 
 import motionmill
-from storage.files import Folder, StoreError
+from storage.files import Folder
+from storage.locations import StoreError
 from storage.store import Store
 from tests.cluster.servers import free_port, s3_client
 from tests.faults import Trial, relay_to

@@ -4,7 +4,7 @@ import pytest
 from features.pose import Pose, PoseOptions
 from features.skeleton import COCO_IN_BLAZEPOSE
 from motionmill.synthetic import Actor, Scene
-from pipeline.decoding import DecodeOptions, Decoder
+from pipeline.sources.decoding import DecodeOptions, Decoder
 from tests.support import as_frames, real_data
 
 WAVING = Scene(Actor.random(1), "wave")

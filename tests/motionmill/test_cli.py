@@ -120,5 +120,5 @@ def test_no_command_opens_a_network_socket(monkeypatch):
     ]
     subprocess.run([*apart, *strace, sys.executable, "-c", EVERY_COMMAND], check=True)
     calls = Path("calls").read_text()
-    assert "pipeline.worker" in calls
+    assert "pipeline.extraction.worker" in calls
     assert not re.findall(r".*AF_INET.*", calls)

@@ -12,9 +12,9 @@ import motionmill
 from features.layouts import COCO, LAYOUTS
 from features.pose_features import NAMES
 from motionmill import UsageError
-from pipeline.inputs import list_videos
 from pipeline.settings import load_settings
-from pipeline.skeletons import read_parts
+from pipeline.sources.inputs import list_videos
+from pipeline.sources.skeletons import read_parts
 from pipeline.workspace import Workspace
 from tests.support import cli, person_clip, snapshot
 

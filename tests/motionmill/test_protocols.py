@@ -11,7 +11,7 @@ import pytest
 
 import motionmill
 from pipeline.kinds.reading import read_skeletons
-from pipeline.model import Model
+from pipeline.learning.model import Model
 from pipeline.workspace import Workspace
 from tests.support import cli, reaching, snapshot
 

@@ -12,7 +12,7 @@ import pytest
 import motionmill
 from motionmill.cluster import steps
 from motionmill.cluster.choice import Choice
-from pipeline.planner import make_plan
+from pipeline.extraction.planner import make_plan
 from pipeline.workspace import Workspace
 from storage.store import Store
 from tests.support import cli, drifting, encode, person_clip, snapshot

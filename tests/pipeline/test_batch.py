@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.batch import MAX_SHARDS, Count, balance
+from pipeline.extraction.batch import MAX_SHARDS, Count, balance
 from pipeline.settings import RunOptions
 from storage.catalogue import Entry
 

@@ -12,9 +12,9 @@ import pytest
 from features.contract import Runtime
 from features.registry import EXTRACTORS, with_upstream
 from motionmill.synthetic import Actor, Scene, write_video
-from pipeline.inputs import InputOptions, list_videos, recording_id
-from pipeline.recording import ChangedError, RecordingPass
+from pipeline.extraction.recording import ChangedError, RecordingPass
 from pipeline.settings import load_settings
+from pipeline.sources.inputs import InputOptions, list_videos, recording_id
 from pipeline.versions import stored_schema, versions
 from storage.store import Store
 from storage.tables import Extent

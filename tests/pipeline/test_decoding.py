@@ -9,7 +9,13 @@ import numpy as np
 import pytest
 from av.video.reformatter import ColorPrimaries, ColorTrc
 
-from pipeline.decoding import DecodeOptions, Decoder, NotVideoError, TruncatedError, UnreadableError
+from pipeline.sources.decoding import (
+    DecodeOptions,
+    Decoder,
+    NotVideoError,
+    TruncatedError,
+    UnreadableError,
+)
 from tests.support import add_sound, drifting, encode, setting, texture, turn, write_song
 
 

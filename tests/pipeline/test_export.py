@@ -8,8 +8,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from pipeline.errors import UsageError
-from pipeline.export import write_rows
 from pipeline.labels import read_labels
+from pipeline.output.export import write_rows
 
 ROWS = pa.table(
     {

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 import motionmill
-from pipeline import shard, worker
+from pipeline.extraction import shard, worker
 from tests.support import drifting, encode
 
 names = st.sampled_from(["a.mp4", "b.mp4", "p/a.mp4"])

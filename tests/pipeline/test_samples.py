@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.errors import UsageError
-from pipeline.inputs import InputOptions
 from pipeline.labels import Label
-from pipeline.samples import match
-from pipeline.splitting import split
+from pipeline.learning.samples import match
+from pipeline.learning.splitting import split
+from pipeline.sources.inputs import InputOptions
 from recognition.options import TrainOptions
 from storage.catalogue import Entry
 from storage.store import Store

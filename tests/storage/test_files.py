@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from storage.files import Folder, StoreError
+from storage.files import Folder
+from storage.locations import StoreError
 from storage.store import Store
 
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import pyarrow as pa
 import pytest
 
-from storage.files import StoreError
+from storage.locations import StoreError
 from storage.store import Store
 from storage.tables import Extent, Part
 

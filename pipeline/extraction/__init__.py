@@ -1,0 +1,1 @@
+"""Plans what a store lacks, and computes it in supervised workers."""

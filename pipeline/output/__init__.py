@@ -1,0 +1,1 @@
+"""What leaves a store: rows, files and accounts."""

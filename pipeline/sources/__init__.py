@@ -1,0 +1,1 @@
+"""Finds recordings and reads them, as frames or as skeletons."""

@@ -1,0 +1,1 @@
+"""Removes things from a store."""
