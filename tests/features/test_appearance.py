@@ -1,14 +1,21 @@
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
 import motionmill
 from features import crops
-from features.appearance import at_spot
-from tests.support import person_clip
+from features.appearance import AppearanceOptions, at_spot
+from features.networks.backbone import Mapper, load_backbone
+from features.networks.device import device
+from features.weights import weights_folder
+from tests.support import person_clip, texture
 
 
 @given(st.integers(0, 999), st.floats(100, 300))
@@ -48,3 +55,31 @@ def test_a_person_is_nearer_to_themselves_than_to_another_with_any_backbone():
 def test_a_backbone_cannot_be_an_address():
     with pytest.raises(motionmill.UsageError, match=r"appearance\.backbone"):
         motionmill.weights(settings={"appearance.backbone": "hf-hub:some/body"})
+
+
+MAPS = """
+import sys, numpy as np
+from features.appearance import AppearanceOptions, network
+from features.contract import Runtime
+options = AppearanceOptions(precision="f32")
+np.save("maps.npy", network.feature_maps(np.load("crops.npy"), options, Runtime(), 8))
+print("torch" in sys.modules)
+"""
+
+
+@pytest.mark.skipif(device() != "cpu" or sys.platform != "linux", reason="OpenVINO, and XDG")
+def test_the_converted_network_is_timms_and_is_kept_unless_it_is_damaged(monkeypatch):
+    def loads_torch():
+        printed = subprocess.check_output([sys.executable, "-c", MAPS], text=True)
+        assert np.load("maps.npy") == pytest.approx(expected, abs=0.01)
+        return printed == "True\n"
+
+    np.save("crops.npy", pictures := [texture(112, 112, seed) for seed in range(3)])
+    options = AppearanceOptions()
+    timms = Mapper(load_backbone(options.backbone, 112, options.checkpoint.path()), "f32")
+    expected = timms(torch.tensor(np.array(pictures))).numpy()
+    monkeypatch.setenv("MOTIONMILL_WEIGHTS", str(weights_folder()))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(Path("cache").absolute()))
+    assert [loads_torch(), loads_torch()] == [True, False]
+    os.truncate(next(Path("cache").rglob("*.bin")), 1000)
+    assert loads_torch()

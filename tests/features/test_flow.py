@@ -53,3 +53,14 @@ def test_any_size_of_noise_gives_finite_flow(method, size):
     flow = flow_into(list(as_frames(noise))[1], 1, FlowOptions(flow_method=method))
     assert flow.shape == (2, size[1], size[0])
     assert np.isfinite(flow).all()
+
+
+@given(seed=st.integers(0, 999), reach_px=st.sampled_from([0.9, 1.5, 6]))
+def test_near_and_far_pixels_are_looked_up_alike(seed, reach_px):
+    """A guess that is a hair under a whole pixel takes the one way, and the whole the other."""
+    before, after = (farneback.polynomials(each.image[..., 0]) for each in pair(1, 0, (48, 40)))
+    guess = np.random.default_rng(seed).uniform(-reach_px, reach_px, (2, 40, 48))
+    guess[0], guess[:, [0, 1, -2, -1]], guess[..., [0, 1, -2, -1]] = 1, 0, 0
+    nearly = guess * [[[1 - 1e-6]], [[1]]]
+    far, near = (farneback.refine(before, after, np.float32(g), 10, 1) for g in (guess, nearly))
+    assert near == pytest.approx(far, abs=0.01)

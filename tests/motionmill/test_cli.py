@@ -9,7 +9,9 @@ import pytest
 from typer.testing import CliRunner
 
 import motionmill
-from motionmill.cli import app
+from features.weights import weights_folder
+from motionmill.cli import app, options
+from pipeline.kinds import KINDS
 from tests.support import QUICK_TRAINING, as_flags, drifting, encode, person_clip
 
 
@@ -79,6 +81,10 @@ def test_importing_and_reading_load_no_heavy_library():
     assert not {"torch", "cv2", "airflow", "openvino", "av"} & set(loaded)
 
 
+def test_the_help_names_every_kind_of_model():
+    assert options.KINDS.split(", ") == list(KINDS)
+
+
 def test_a_users_script_may_be_called_pipeline():
     encode(Path("videos/a.mp4"), drifting(2))
     script = "import motionmill\nprint(motionmill.extract('videos', only='motion').done)"
@@ -102,6 +108,8 @@ m.import_skeletons("a.npz", layout="coco-17", fps=5, store="other")
 @pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
 def test_no_command_opens_a_network_socket(monkeypatch):
     monkeypatch.delenv("CI", raising=False)  # some telemetry keeps quiet under it
+    monkeypatch.setenv("MOTIONMILL_WEIGHTS", str(weights_folder()))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(Path("cache").absolute()))  # so that it converts too
     rows = ["video,label,split"]
     for actor, side in enumerate(("train", "train", "test")):
         person_clip(Path(f"videos/{actor}.mp4"), actor=actor, seconds=1.2)
@@ -109,15 +117,7 @@ def test_no_command_opens_a_network_socket(monkeypatch):
     Path("labels.csv").write_text("\n".join(rows))
     apart = ["unshare", "--map-root-user", "--net"]  # then there is no interface but loopback
     apart *= not subprocess.call([*apart, "true"])
-    strace = [
-        "strace",
-        "-f",
-        "--seccomp-bpf",
-        "-e",
-        "trace=socket,connect,sendto,execve",
-        "-o",
-        "calls",
-    ]
+    strace = ["strace", "-f", "--seccomp-bpf", "-etrace=socket,connect,sendto,execve", "-ocalls"]
     subprocess.run([*apart, *strace, sys.executable, "-c", EVERY_COMMAND], check=True)
     calls = Path("calls").read_text()
     assert "pipeline.extraction.worker" in calls

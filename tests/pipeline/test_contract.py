@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 from features.contract import Runtime
-from features.registry import EXTRACTORS, with_upstream
+from features.registry import EXTRACTORS, is_in_frame_pass, with_upstream
 from motionmill.synthetic import Actor, Scene, write_video
 from pipeline.extraction.recording import ChangedError, RecordingPass
 from pipeline.settings import load_settings
@@ -97,15 +97,15 @@ def test_an_empty_room_or_a_single_frame_gives_the_right_rows_and_no_nan(table, 
         assert all(value == value for row in rows for value in row.values())
 
 
-def test_trajectories_do_not_depend_on_the_number_of_threads(clip, full_run):
+@pytest.mark.parametrize("threads", [2, 4])
+def test_the_frame_pass_does_not_depend_on_the_number_of_threads(threads, clip, full_run):
     before = cv2.getNumThreads()
     try:
-        for threads in (1, 3):
-            cv2.setNumThreads(threads)
-            tables = compute(clip, f"store{threads}", ["motion", "trajectories"], threads=threads)
-            assert tables == {name: full_run[name] for name in tables}
+        cv2.setNumThreads(threads)
+        tables = compute(clip, "store", filter(is_in_frame_pass, EXTRACTORS), threads=threads)
     finally:
         cv2.setNumThreads(before)
+    assert tables == {name: full_run[name] for name in tables}
 
 
 def test_declaring_them_loads_no_compiler_or_network_library():
