@@ -122,6 +122,7 @@ class Run:
     evaluation: Evaluation | None  # None without labels, and in a dry run
     report: str | None = None  # where it is
     discovery: Discovery | None = None  # in the demo's room
+    labels: dict[str, int] = field(default_factory=dict)  # label → its samples
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,9 @@ def say(text: str = "", *, error: bool = False) -> None:
 
 def show_run(result: Run, dry_run: bool) -> None:
     show_extraction(result.extraction, dry_run=dry_run)
+    if dry_run and result.labels:
+        say("A model would be trained, unless the store has this very one, on:")
+        _list(f"{count} × {label}" for label, count in result.labels.items())
     if result.evaluation:
         show_evaluation(result.evaluation)
     if result.discovery:
@@ -135,10 +138,10 @@ def show_comparison(result: Comparison) -> None:
 def show_discovery(result: Discovery) -> None:
     if result.extraction:
         show_extraction(result.extraction)
-    say(f"Model {result.model}: {len(result.zones)} zones, {len(result.activities)} activities")
+    say(f"Model {result.model}: zones {len(result.zones)}, activities {len(result.activities)}")
     centres = {(zone["camera"], zone["zone"]): zone["centre"] for zone in result.zones}
     show_table(
-        ["activity", "label", "at", "visits", "mean", "example"],
+        ["activity", "label", "at (px or m)", "visits", "mean", "example"],
         (
             [
                 *(each["name"], "" if each["label"] == each["name"] else each["label"]),
@@ -183,7 +186,7 @@ def show_removal(result: Removal) -> None:
         show_table(["what", "why", "files", "size"], rows)
     say(f"{result.files} files to remove, {decimal(result.size_bytes)}.")
     if result.models:
-        say(f"These models saw them, and keep their names: {', '.join(result.models)}")
+        say(f"Models trained or tested on them keep their names: {', '.join(result.models)}")
         say("Train again, then remove each with: motionmill prune --model NAME")
 
 

@@ -12,7 +12,7 @@ from features.skeleton import at_times
 BACKGROUND = "background"
 
 _LEAST = 1e-6
-_DOUBT = 0.3  # a model with no background must beat this chance
+_DOUBT, _OVER_CHANCE = 0.3, 1.5  # a model with no background must beat both
 _COVERED = 0.8
 _IOU_THRESHOLDS = (0.1, 0.3, 0.5, 0.7)
 _SWITCH_COST = 2.0  # in log chances: what a change of label must gain
@@ -38,7 +38,8 @@ class Course(NamedTuple):
 
     def sharpened(self, stretches: Sequence["Course"]) -> "Course":
         """The geometric mean with finer, overlapping courses, at their pace."""
-        step_s = np.diff(stretches[0].times_s[:2]).item()
+        # The longest, since one that a gap has cut short has as many steps as the others.
+        step_s = max(np.diff(each.times_s[:2]).item() for each in stretches)
         times_s = np.arange(stretches[0].times_s[0], stretches[-1].times_s[-1], step_s)
         coarse = at_times(times_s, self.times_s, np.log(self.chances.clip(_LEAST)))
         fine, weights = 1e-6 * coarse, np.full_like(coarse, 1e-6)
@@ -60,8 +61,9 @@ class Course(NamedTuple):
         """Each time speaks for what is nearest to it."""
         times_s, chances, classes = self
         if len(times_s) > 1 and BACKGROUND not in classes:
+            doubt = max(_DOUBT, _OVER_CHANCE / len(classes))
             classes = [*classes, BACKGROUND]
-            chances = np.pad(chances, ((0, 0), (0, 1)), constant_values=_DOUBT)
+            chances = np.pad(chances, ((0, 0), (0, 1)), constant_values=doubt)
         edges_s = np.array([start_s, *(times_s[1:] + times_s[:-1]) / 2, end_s])
         return smoothed(track, edges_s, chances, classes)
 

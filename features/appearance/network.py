@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from features.appearance import AppearanceOptions
+from features.appearance import Appearance, AppearanceOptions
 from features.backbones import DINOV2_SMALL
 from features.contract import Floats, Image, Runtime
 from features.weights import content_digest
@@ -32,7 +32,8 @@ def feature_maps(
 def _compiled(options: AppearanceOptions, threads: int) -> Any:
     from features.networks.vino import compile_for_cpu, converted
 
-    name = f"appearance-{content_digest(options.checkpoint.path())[:16]}-{options.side_px}"
+    weights = content_digest(options.checkpoint.path())[:16]
+    name = f"{Appearance.table}-{Appearance.code_version}-{weights}-{options.side_px}"
     example = np.zeros((2, options.side_px, options.side_px, 3), np.uint8)
     model = converted(name, lambda: _load(options, "f32"), example)
     return compile_for_cpu(model, options.chosen_precision, threads)

@@ -41,13 +41,14 @@ def run(
     given = {"train.folds": folds, "train.seed": seed, "run.workers": workers, "profile": profile}
     settings = overridden(settings, given)
     shared: dict[str, Any] = {"store": store, "config": config, "settings": settings}
-    if labels:
-        preparing.check_names(labels, videos, Workspace(store, config, settings))
+    workspace = Workspace(store, config, settings)
+    counts = dict(preparing.check_split(labels, videos, workspace)) if labels else {}
     extraction = extract(videos, dry_run=dry_run, progress=progress, **shared)
     if dry_run:
-        return Run(extraction, None)
+        return Run(extraction, None, labels=counts)
     scores = train(labels, videos=videos, progress=progress, **shared) if labels else None
-    return Run(extraction, scores, report(model=scores.model if scores else None, **shared))
+    written = report(model=scores.model if scores else None, **shared)
+    return Run(extraction, scores, written, labels=counts)
 
 
 @as_usage_errors()

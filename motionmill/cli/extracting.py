@@ -17,7 +17,9 @@ def extract(
     profile: options.Profile = None,
     workers: options.Workers = None,
     dry_run: options.DryRun = False,
-    retry_failed: Annotated[bool, Option("--retry-failed", help="Try failed files again.")] = False,
+    retry_failed: Annotated[
+        bool, Option("--retry-failed", metavar="", help="Try failed files again.")
+    ] = False,
     remember: options.Remember = False,
 ) -> None:
     """Compute whatever the store lacks of VIDEOS."""
@@ -70,7 +72,7 @@ def import_skeletons(
 
 def export(
     shared: Shared,
-    table: str,
+    table: Annotated[str, Argument(help="As `status` lists it, or predictions.")],
     out: Annotated[str, Option(metavar="FILE", help=".parquet, .csv, or .pkl for PYSKL.")],
     labels: options.Labels = None,
 ) -> None:

@@ -34,13 +34,11 @@ def run(
         dry_run=dry_run,
         **shared.arguments,
     )
-    if dry_run and labels and not shared.as_json:
-        say("The labels are in order. A model would be trained unless the store has this very one.")
     shared.finish(result, dry_run)
 
 
 def demo(
-    shared: Shared, folder: Annotated[str, Argument(metavar="[DIR]")] = "motionmill-demo"
+    shared: Shared, folder: Annotated[str, Argument(metavar="DIR")] = "motionmill-demo"
 ) -> None:
     """Render synthetic clips, train on some actors and test on others; discover a room.
 

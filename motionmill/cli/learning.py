@@ -34,7 +34,9 @@ def compare(
     shared: Shared,
     labels: options.LabelsToLearn,
     models: Annotated[str, Option(metavar="KIND,...", help=f"Any of {options.KINDS}.")] = "",
-    ablations: Annotated[bool, Option("--ablations", help="Each without each part.")] = False,
+    ablations: Annotated[
+        bool, Option("--ablations", metavar="", help="Each without each part.")
+    ] = False,
     seeds: Annotated[int | None, Option(help="How many. Default: 3, or 1 with folds.")] = None,
     folds: options.Folds = None,
     protocol: options.Protocol = None,

@@ -15,14 +15,18 @@ Store = Annotated[
 ]
 Config = Annotated[str | None, Option(metavar="FILE", help="Settings, as TOML.")]
 Set = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="One setting.")]
-Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+Json = Annotated[bool, Option("--json", metavar="", help="Print one JSON object.")]
 Labels = Annotated[str | None, Option(metavar="FILE", help=_LABELS)]
 Workers = Annotated[int | None, Option(help="Default: one for each core.")]
 Profile = Annotated[str | None, Option(help="light, or full with Mask R-CNN and MiDaS.")]
-DryRun = Annotated[bool, Option("--dry-run", help="Say what would run and why; write nothing.")]
-Remember = Annotated[bool, Option("--remember", help="Make these the store's settings.")]
-Yes = Annotated[bool, Option("--yes", help="Do not ask.")]
-ShowFaces = Annotated[bool, Option("--show-faces", help="Do not blur the pictures.")]
+DryRun = Annotated[
+    bool, Option("--dry-run", metavar="", help="Say what would run and why; write nothing.")
+]
+Remember = Annotated[
+    bool, Option("--remember", metavar="", help="Make these the store's settings.")
+]
+Yes = Annotated[bool, Option("--yes", metavar="", help="Do not ask.")]
+ShowFaces = Annotated[bool, Option("--show-faces", metavar="", help="Do not blur the pictures.")]
 Folds = Annotated[int | None, Option(help="Cross-validate, by subject if subjects are known.")]
 Seed = Annotated[int | None, Option(help="Of training, folds and the sides of new subjects.")]
 Protocol = Annotated[str | None, Option(help="cross-subject, cross-view, loso or repeated.")]

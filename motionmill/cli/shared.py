@@ -35,7 +35,8 @@ class Shared:
         fields = vars(run.extraction) | (vars(run.evaluation) if run.evaluation else {})
         fields |= {"discovery": run.discovery} if run.discovery else {}
         self.show(
-            fields | {"report": run.report} | extra, lambda _: terminal.show_run(run, dry_run)
+            fields | {"report": run.report, "labels": run.labels} | extra,
+            lambda _: terminal.show_run(run, dry_run),
         )
         raise typer.Exit(1 if run.extraction.failed and not dry_run else 0)
 

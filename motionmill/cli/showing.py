@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 import motionmill
 from motionmill import terminal
@@ -29,7 +29,7 @@ def report(
 
 def overlay(
     shared: Shared,
-    video: str,
+    video: Annotated[str, Argument(help="One video file. It is extracted if need be.")],
     out: Annotated[str, Option(metavar="FILE", help="A new .mp4 file.")],
     model: options.Trained = None,
     show_faces: options.ShowFaces = False,

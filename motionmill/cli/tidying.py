@@ -17,7 +17,9 @@ from motionmill.results import Removal
 
 def prune(
     shared: Shared,
-    model: Annotated[list[str] | None, Option(help="Also remove this model.")] = None,
+    model: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Also remove this model.")
+    ] = None,
     yes: options.Yes = False,
     dry_run: options.DryRun = False,
 ) -> None:
@@ -27,8 +29,12 @@ def prune(
 
 def forget(
     shared: Shared,
-    videos: Annotated[list[str] | None, Argument(help="As the store names them.")] = None,
-    subject: Annotated[list[str] | None, Option(help="All recordings of this person.")] = None,
+    videos: Annotated[
+        list[str] | None, Argument(metavar="VIDEOS", help="As the store names them.")
+    ] = None,
+    subject: Annotated[
+        list[str] | None, Option(metavar="NAME", help="All recordings of this person.")
+    ] = None,
     labels: Annotated[str | None, Option(metavar="FILE", help="That say who is where.")] = None,
     yes: options.Yes = False,
     dry_run: options.DryRun = False,

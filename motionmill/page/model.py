@@ -26,6 +26,7 @@ def about_model(model: Model, sources: Mapping[str, Any], *, show_faces: bool) -
     tested, held = training.stored_answers(model), model.sources[PEOPLE_TABLE].parts
     return {
         "name": model.name,
+        "current": model.name == model.store.models.current_name(),
         "features": model.selection.to_pylist() if model.selection else [],
         "learning": _learning(model),
         "mistakes": _mistakes(model, tested, gallery),

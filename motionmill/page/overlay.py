@@ -69,7 +69,7 @@ def _drawn(
         own = spans.get(track, [])
         begun = own[: bisect(own, frame.time_s + 1e-3, key=lambda span: span["start_s"])][-1:]
         labels = (span["label"] for span in begun if span["label"] != BACKGROUND)
-        picture.add_words(track, " ".join([str(track), *labels]))
+        picture.add_words(track, ": ".join([f"Person {track}", *labels]))
     height, width = (side - side % 2 for side in frame.image.shape[:2])  # as H.264 needs
     result = av.VideoFrame.from_ndarray(picture.image[:height, :width], "rgb24")
     result.pts, result.time_base = round(frame.time_s * _TICKS_PER_S), Fraction(1, _TICKS_PER_S)

@@ -100,10 +100,20 @@ class Model:
     def new_among(self, samples: Sequence[Sample], sides: Collection[str]) -> list[Sample]:
         """Those that share no person and no moment with these sides of the model's own."""
         seen: dict[str, list[Sample]] = {}
+        unseen: dict[str, list[Sample]] = {}
         for sample in self.samples:
-            if sample.split in sides:
-                seen.setdefault(sample.recording, []).append(sample)
-        repeated = {s for s in samples if any(map(s.overlaps, seen.get(s.recording, ())))}
+            (seen if sample.split in sides else unseen).setdefault(sample.recording, []).append(
+                sample
+            )
+
+        def is_repeated(sample: Sample) -> bool:
+            own = seen.get(sample.recording, [])
+            # The time between labels was learned too, as background, unless it was held out.
+            if own and self.options.background:
+                return not any(each.holds(sample) for each in unseen.get(sample.recording, []))
+            return any(map(sample.overlaps, own))
+
+        repeated = set(filter(is_repeated, samples))
         # Also under the names that they have today.
         people = {sample.subject for sample in chain(repeated, *seen.values())} - {None}
         return [each for each in samples if each not in repeated and each.subject not in people]

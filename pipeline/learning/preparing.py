@@ -1,5 +1,6 @@
 """Fixes what a model will see: its tables, its samples and their split."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -33,12 +34,28 @@ def check_names(
     labels_file: str | Path, videos: str | Path, workspace: Workspace, *, may_lack: bool = False
 ) -> None:
     """Find slips in the labels before hours of extraction, not after."""
+    known, source = _expected(videos, workspace)
+    labels, _ = _labels(workspace.store, labels_file, known, source)
+    skip = may_lack or workspace.settings.labels.skip_unknown
+    find_files(labels, known, source, labels_file, skip_unknown=skip)
+
+
+def check_split(labels_file: str | Path, videos: str | Path, workspace: Workspace) -> Counter[str]:
+    """Likewise for the split too, as if every video were extracted. Counts each label's samples."""
+    store, settings = workspace.store, workspace.settings
+    known, source = _expected(videos, workspace)
+    hoped = [entry._replace(recording=entry.recording or entry.location) for entry in known]
+    recordings = {str(entry.recording) for entry in hoped}
+    matched = _matched(store, hoped, recordings, labels_file, settings, source)
+    samples = split(matched, settings.train, lambda change: change(store.sides.latest()))
+    return Counter(sorted(sample.label for sample in samples))
+
+
+def _expected(videos: str | Path, workspace: Workspace) -> tuple[list[Entry], str]:
+    """The files that the store will know once these are extracted, and their source."""
     store, settings = workspace.store, workspace.settings
     listing = list_videos(videos, settings.inputs, store.address, settings.skeletons.format)
-    known = _newest(store.catalogue.entries(), listing.entries)
-    skip = may_lack or settings.labels.skip_unknown
-    labels, _ = _labels(store, labels_file, known, listing.source)
-    find_files(labels, known, listing.source, labels_file, skip_unknown=skip)
+    return _newest(store.catalogue.entries(), listing.entries), listing.source
 
 
 def labelled_files(store: Store, labels_file: str | Path, source: str | None) -> list[Entry]:
@@ -71,6 +88,19 @@ def labelled(
     watched: Listing | None = None,
 ) -> Matched:
     known = _newest(watched.entries if watched else [], store.catalogue.entries())
+    may_wait = _MAY_WAIT if watched else 0
+    return _matched(store, known, extracted, labels_file, settings, source, may_wait)
+
+
+def _matched(
+    store: Store,
+    known: Sequence[Entry],
+    extracted: Collection[str],
+    labels_file: str | Path,
+    settings: Settings,
+    source: str | None,
+    may_wait: float = 0,
+) -> Matched:
     labels, forgotten = _labels(store, labels_file, known, source)
     matched = match(
         labels,
@@ -80,7 +110,7 @@ def labelled(
         labels_file=labels_file,
         inputs=settings.inputs,
         skip_unknown=settings.labels.skip_unknown,
-        may_wait=_MAY_WAIT if watched else 0,
+        may_wait=may_wait,
     )
     matched.left_out |= {label.video: FORGOTTEN for label in forgotten}
     return matched
@@ -120,7 +150,7 @@ def prepare(
     files = labelled_files(store, labels_file, source)
     sources = sources_for(store, settings, files, wait_for_all=bool(watched))
     matched = labelled(store, recordings_in(sources), labels_file, settings, source, watched)
-    samples = split(matched, settings.train, store.sides, needs_val=bool(watched))
+    samples = split(matched, settings.train, store.sides.update, needs_val=bool(watched))
     if KINDS[settings.train.model].reads_whole_recordings:
         _require_undivided(samples, settings.train.model)
     return register(store, settings, sources, samples), matched

@@ -47,6 +47,9 @@ class Sample(NamedTuple):
         """Its recording."""
         return self._replace(start_s=0.0, end_s=inf, track=None)
 
+    def holds(self, other: "Sample") -> bool:
+        return self.start_s <= other.start_s and other.end_s <= self.end_s
+
     def overlaps(self, other: "Sample") -> bool:
         """In time. Both are of one recording."""
         return self.start_s < other.end_s and other.start_s < self.end_s

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from pipeline.kinds.contract import Answer
 from pipeline.learning.samples import Sample
 from recognition.metrics import roc, score
-from recognition.timelines import Pair, Span, score_timelines
+from recognition.timelines import BACKGROUND, Pair, Span, score_timelines
 
 
 class Tested(NamedTuple):
@@ -42,7 +42,8 @@ def _paired(samples: Sequence[Sample], found: Mapping[str, Sequence[Span]]) -> l
 
 def scored(tested: Tested) -> dict[str, Any]:
     pairs = _paired([sample for sample, _ in tested.answered], tested.found)
-    timeline = score_timelines(pairs) if pairs else None
+    has_activities = any(span.label != BACKGROUND for true, _ in pairs for span in true)
+    timeline = score_timelines(pairs) if has_activities else None
     return _of_samples(tested.answered) | {"timeline": timeline}
 
 

@@ -1,20 +1,21 @@
 """Gives each sample its side of the split and its fold."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import combinations, compress
 
 import numpy as np
 
 from features.contract import Integers
-from pipeline.errors import UsageError
+from pipeline.errors import UsageError, some
 from pipeline.learning.protocols import under_protocol
 from pipeline.learning.samples import Matched, Sample
 from recognition.options import TrainOptions
 from recognition.splits import SIDES, hold_out, k_fold, linked
-from storage.journal import Journal
+from recognition.timelines import BACKGROUND
 
 Sides = dict[str, dict[str, str]]  # "subjects", "their_recordings" or "recordings" → name → side
+Update = Callable[[Callable[[Sides | None], Sides]], Sides]  # changes the store's, and gives them
 
 
 def groups_of(samples: Sequence[Sample]) -> Integers:
@@ -24,12 +25,29 @@ def groups_of(samples: Sequence[Sample]) -> Integers:
 
 
 def split(
-    matched: Matched, options: TrainOptions, journal: Journal, needs_val: bool = False
+    matched: Matched, options: TrainOptions, update: Update, needs_val: bool = False
 ) -> list[Sample]:
     """Fill in `split`, unless the labels gave it, and `fold`, if folds are asked for."""
+    samples = _split(matched, options, update, needs_val)
+    if len(learned := _learned([s for s in samples if s.split == "train"], options)) < 2:
+        raise UsageError(
+            f"With some held out for testing, only {some(sorted(learned))} is left to train on. "
+            "Label each activity in more subjects or videos."
+        )
+    return samples
+
+
+def _learned(samples: Sequence[Sample], options: TrainOptions) -> set[str]:
+    has_background = options.background and any(sample.is_interval for sample in samples)
+    return {sample.label for sample in samples} | ({BACKGROUND} if has_background else set())
+
+
+def _split(
+    matched: Matched, options: TrainOptions, update: Update, needs_val: bool
+) -> list[Sample]:
     samples = matched.samples
     labels = np.array([sample.label for sample in samples])
-    if len(set(labels)) < 2:
+    if len(_learned(samples, options)) < 2:
         raise UsageError("Training needs extracted videos of at least two labels.")
     groups = groups_of(samples)
     unit = "subjects" if samples[0].subject else "recordings"
@@ -49,7 +67,7 @@ def split(
         sides = np.array([sample.split for sample in samples], object)
         if needs_val and "val" not in sides:
             trained = list(compress(samples, sides == "train"))
-            stored = journal.update(partial(_grown, trained, options.seed))
+            stored = update(partial(_grown, trained, options.seed))
             sides[sides == "train"] = [
                 "val" if _side(each, stored) == "val" else "train" for each in trained
             ]
@@ -58,7 +76,7 @@ def split(
     elif len(set(groups)) < 2:
         raise UsageError(f"Testing needs at least two {unit}, or a split column in the labels.")
     else:
-        return _on_stored_sides(matched, journal.update(partial(_grown, samples, options.seed)))
+        return _on_stored_sides(matched, update(partial(_grown, samples, options.seed)))
 
     folds = np.full(len(samples), None)
     if options.folds:

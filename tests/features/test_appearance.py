@@ -1,4 +1,3 @@
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -81,5 +80,6 @@ def test_the_converted_network_is_timms_and_is_kept_unless_it_is_damaged(monkeyp
     monkeypatch.setenv("MOTIONMILL_WEIGHTS", str(weights_folder()))
     monkeypatch.setenv("XDG_CACHE_HOME", str(Path("cache").absolute()))
     assert [loads_torch(), loads_torch()] == [True, False]
-    os.truncate(next(Path("cache").rglob("*.bin")), 1000)
+    with next(Path("cache").rglob("*.bin")).open("r+b") as weights:
+        weights.write(bytes(4_000_000))
     assert loads_torch()

@@ -12,7 +12,7 @@ import motionmill
 from features.weights import weights_folder
 from motionmill.cli import app, options
 from pipeline.kinds import KINDS
-from tests.support import QUICK_TRAINING, as_flags, drifting, encode, person_clip
+from tests.support import QUICK_TRAINING, as_flags, cli, drifting, encode, person_clip
 
 
 def invoke(line):
@@ -122,3 +122,12 @@ def test_no_command_opens_a_network_socket(monkeypatch):
     calls = Path("calls").read_text()
     assert "pipeline.extraction.worker" in calls
     assert not re.findall(r".*AF_INET.*", calls)
+
+
+def test_a_run_checks_the_split_before_it_extracts():
+    for seed, name in enumerate(("ann_sit", "ann_walk", "bo_sit", "bo_walk")):
+        encode(Path(f"videos/{name}.mp4"), drifting(2, seed))
+    run = ["run", "videos", "--labels={subject}_{label}"]
+    assert "2 × sit\n  2 × walk" in cli(*run, "--dry-run").stdout
+    assert "at most the 2 subjects" in cli(*run, "--folds=3").stderr
+    assert not Path("motionmill-store").exists()

@@ -9,11 +9,11 @@ import pandas as pd
 import pytest
 
 import motionmill
+from features.layouts import COCO
 from motionmill.cluster import steps
 from motionmill.synthetic import Actor
 from motionmill.synthetic.camera import Camera
 from motionmill.synthetic.routines import Routine
-from motionmill.synthetic.skeleton import COCO_JOINTS
 from tests.support import cli
 
 FPS = 5
@@ -23,7 +23,7 @@ READING = {"skeletons.format": "npz", "skeletons.layout": "coco-17", "skeletons.
 def joints_of(routine, times_s):
     bodies = map(routine.skeleton, times_s)
     return np.array(
-        [Camera(320, 240).project(np.array([b[j] for j in COCO_JOINTS])) for b in bodies]
+        [Camera(320, 240).project(np.array([b[j] for j in COCO.joints])) for b in bodies]
     )
 
 
@@ -131,6 +131,21 @@ def test_intervals_teach_a_model_the_background_and_each_person_gets_a_timeline(
             "background",
             routine.steps[2].activity,
         ]
+
+
+def test_one_label_is_enough_and_the_time_between_labels_counts_as_seen(room):
+    labels = pd.read_csv(room / "labels.csv").drop(columns="subject").query("label == 'squat'")
+    labels = labels.assign(split=np.where(labels["video"] < "5", "train", "test"))
+    labels.to_csv("l.csv")
+    result = motionmill.train("l.csv", settings={"train.epochs": 6, "train.window_s": 2})
+    assert result.timeline["frame_f"] > 0.8
+
+    between = labels.assign(label="background", start_s=labels["end_s"], end_s=labels["end_s"] + 1)
+    between.groupby("video").head(1).to_csv("quiet.csv")
+    quiet = motionmill.evaluate("quiet.csv")
+    assert set(quiet.left_out) == set(labels.query("split == 'train'")["video"])
+    assert quiet.timeline is None
+    assert cli("evaluate", "--labels=quiet.csv").returncode == 0
 
 
 def test_retraining_discovers_without_labels_and_keeps_the_users_names(room, monkeypatch):

@@ -29,7 +29,7 @@ def matched(labels, entries=None, source=None, skip_unknown=False, pattern="", f
 
 def split_up(labels, folds=0, seed=0, store="store", **options):
     return split(
-        matched(labels, **options), TrainOptions(folds=folds, seed=seed), Store(store).sides
+        matched(labels, **options), TrainOptions(folds=folds, seed=seed), Store(store).sides.update
     )
 
 
@@ -107,6 +107,7 @@ def test_a_given_split_is_kept_and_folds_stay_out_of_its_test_part():
     ("labels", "folds", "message"),
     [
         ([Label("a", "x"), Label("b", "x")], 0, "two labels"),
+        ([Label("a", "x", "s"), Label("b", "y", "t")], 0, "is left to train on"),
         (grid(1), 0, "two subjects"),
         (grid(3), 4, "at most the 3 subjects"),
         ([Label("a", "x", "s", "train"), Label("b", "y", "s", "test")], 0, "'s' is in both"),
@@ -150,7 +151,7 @@ def test_a_new_recording_of_people_on_two_sides_is_only_trained_on():
     by_side = {side: subject for subject, side in sides_of(split_up(grid())).items()}
     together = [Label("both", "x", by_side[s], track=n) for n, s in enumerate(("test", "train"))]
     found = matched(grid() + together)
-    samples = split(found, TrainOptions(), Store("store").sides)
+    samples = split(found, TrainOptions(), Store("store").sides.update)
     assert {each.split for each in samples if each.video == "both"} == {"train", "unused"}
     assert "who is in test" in found.left_out["both"]
 

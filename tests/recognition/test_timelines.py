@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recognition.timelines import BACKGROUND, Span, score_timelines, smoothed
+from recognition.timelines import BACKGROUND, Course, Span, score_timelines, smoothed
 
 
 def spans(*given):
@@ -54,3 +54,17 @@ def test_smoothing_drops_a_doubtful_blip_and_keeps_a_real_change():
     first = np.array([0.9, 0.9, 0.4, 0.9, 0.9, 0.1, 0.1, 0.1])
     found = smoothed(3, np.arange(9.0), np.column_stack([first, 1 - first]), "ab")
     assert [each[:4] for each in found] == [(3, 0, 5, "a"), (3, 5, 8, "b")]
+
+
+def test_a_model_of_two_classes_can_be_in_doubt():
+    course = Course(
+        np.arange(40.0), np.repeat([[0.95, 0.05], [0.55, 0.45]], 20, axis=0), ["a", "b"]
+    )
+    assert [span.label for span in course.spans(0, 0, 40)] == ["a", "background"]
+
+
+def test_a_stretch_that_a_gap_cut_short_does_not_set_the_pace():
+    def even(start_s, end_s):
+        return Course(np.linspace(start_s, end_s, 11), np.full((11, 2), 0.5), ["a", "b"])
+
+    assert len(even(0, 20).sharpened([even(0, 0.01), even(10, 20)]).times_s) == 20
