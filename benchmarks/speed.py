@@ -45,7 +45,9 @@ def timed(work: Callable[[], Any]) -> dict[str, float]:
 
 
 def wall_s(work: Callable[[], Any], repeats: int = 1) -> float:
-    return median(timed(work)["wall_s"] for _ in range(repeats))
+    """The median. What takes long is timed once."""
+    first_s = timed(work)["wall_s"]
+    return median([first_s, *(timed(work)["wall_s"] for _ in range(1, repeats) if first_s < 5)])
 
 
 def fresh(path: Path) -> Path:

@@ -61,6 +61,7 @@ _SCHEMA = pa.schema(
 class Catalogue:
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
+        self._last_read: dict[str, list[Entry]] = {}  # a segment never changes
 
     def entries(self) -> list[Entry]:
         """The current row of each source and path."""
@@ -93,7 +94,8 @@ class Catalogue:
         segments: dict[str, list[Entry]] = {}
         while unread := set(self._folder.names("catalogue")) - set(segments):
             for name in unread:
-                segments[name] = self._read(name)
+                segments[name] = self._last_read.get(name) or self._read(name)
+        self._last_read = segments
         return dict(sorted(segments.items()))
 
     def _read(self, name: str) -> list[Entry]:

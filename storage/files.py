@@ -19,6 +19,7 @@ from fsspec.implementations.local import LocalFileSystem
 from storage.locations import StoreError, access_errors, accessing, address, cause, locate
 
 _ABANDONED_AFTER_S = 24 * 3600
+_ROWS_IN_GROUP = 16384  # the writer's memory grows with this
 _WORTH_THREADS_BYTES = 500_000
 
 
@@ -106,9 +107,15 @@ class Folder:
     def publish_json(self, name: str, value: Any, *, replace: bool = False) -> None:
         self.publish(name, json.dumps(value, indent=2).encode(), replace=replace)
 
-    def publish_parquet(self, name: str, table: pa.Table, **options: Any) -> None:
+    def publish_parquet(
+        self, name: str, table: pa.Table, footer: Mapping[bytes, str] | None = None, **options: Any
+    ) -> None:
+        # Parquet's own schema holds our types. Arrow's copy would be a quarter of a clip's file.
+        usual = {"compression": "zstd", "write_page_checksum": True, "store_schema": False}
         sink = pa.BufferOutputStream()
-        pq.write_table(table, sink, compression="zstd", write_page_checksum=True, **options)
+        with pq.ParquetWriter(sink, table.schema, **usual | options) as writer:
+            writer.write_table(table, _ROWS_IN_GROUP)
+            writer.add_key_value_metadata(footer or {})
         self.publish(name, sink.getvalue())
 
     def remove(self, name: str) -> None:

@@ -14,7 +14,7 @@ _ONLY_PART = "-00000-last.parquet"
 _PART_NAME = re.compile(r"([0-9a-f]+)-(\d+)(-last)?\.parquet")
 # Parquet widens these to 32 bits, unless a dictionary packs them.
 _LISTS_OF_NARROW_INTEGERS = [pa.list_(kind) for kind in (pa.uint8(), pa.int8(), pa.int16())]
-_ROWS_IN_GROUP = 16384  # the writer's memory grows with this
+_WIDE = 100  # columns. They hold floats, on which a codec spends most of the time for nothing
 
 
 class Extent(NamedTuple):
@@ -96,11 +96,12 @@ class Table:
         narrow = [each.name for each in rows.schema if each.type in _LISTS_OF_NARROW_INTEGERS]
         self._folder.publish_parquet(
             f"{self.prefix}/{part.file_name}",
-            rows.replace_schema_metadata({_FOOTER_KEY: json.dumps(footer)}),
+            rows,
+            {_FOOTER_KEY: json.dumps(footer)},
+            compression="none" if rows.num_columns > _WIDE else "zstd",
             # On wide tables of short clips, per-column extras would outweigh the data.
             use_dictionary=["recording", *(f"{name}.list.element" for name in narrow)],
             write_statistics=["recording", "time_s"],
-            row_group_size=_ROWS_IN_GROUP,
         )
 
     def read(self, part: Part, columns: Sequence[str] | None = None) -> pa.Table:

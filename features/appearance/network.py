@@ -1,6 +1,7 @@
 """Runs the backbone of `appearance`: the default one on a CPU with OpenVINO, else with torch."""
 
 import threading
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
@@ -11,7 +12,6 @@ import numpy as np
 from features.appearance import Appearance, AppearanceOptions
 from features.backbones import DINOV2_SMALL
 from features.contract import Floats, Image, Runtime
-from features.weights import content_digest
 
 _one_at_a_time = threading.Lock()
 
@@ -30,13 +30,17 @@ def feature_maps(
 
 @cache
 def _compiled(options: AppearanceOptions, threads: int) -> Any:
-    from features.networks.vino import compile_for_cpu, converted
+    from features.networks.vino import kept_compiled, ov
 
-    weights = content_digest(options.checkpoint.path())[:16]
-    name = f"{Appearance.table}-{Appearance.code_version}-{weights}-{options.side_px}"
-    example = np.zeros((2, options.side_px, options.side_px, 3), np.uint8)
-    model = converted(name, lambda: _load(options, "f32"), example)
-    return compile_for_cpu(model, options.chosen_precision, threads)
+    def convert() -> Any:
+        example = np.zeros((2, options.side_px, options.side_px, 3), np.uint8)
+        with warnings.catch_warnings(action="ignore"):  # tracing warns of every constant
+            return ov.convert_model(
+                _load(options, "f32"), example_input=example, input=[[-1, *example.shape[1:]]]
+            )
+
+    recipe = Appearance.code_version, options.checkpoint.identity, options.side_px
+    return kept_compiled(recipe, convert, options.chosen_precision, threads)
 
 
 def _load(options: AppearanceOptions, precision: str) -> Any:

@@ -1,14 +1,16 @@
 """BlazePose's two networks on OpenVINO, and the rewrites that make the larger one cheap."""
 
 import platform
-from functools import cache
+from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from features.contract import Floats, Image
-from features.networks.vino import compile_for_cpu, core, has_bf16, ops, ov
+from features.networks.vino import compile_for_cpu, core, has_bf16, kept_compiled, ops, ov
 from features.pose.layout import CROP_PX, DETECTOR, LANDMARKS
+from features.weights import content_digest
 
 # Places among the landmark network's convolutions, in order. Its checksum pins them.
 _FIRST_WIDE = 18  # from here on a cell sees too much of the crop to do without the margins
@@ -32,14 +34,10 @@ def fastest_precision() -> str:
 class Network:
     """Takes one 8-bit RGB image. Its outputs are overwritten by the next call."""
 
-    def __init__(self, model: Any, low: float, precision: str, threads: int) -> None:
-        steps = ov.preprocess.PrePostProcessor(model)
-        steps.input().tensor().set_element_type(ov.Type.u8)
-        scaling = steps.input().preprocess().convert_element_type(ov.Type.f32)
-        if low:
-            scaling.mean(255 * low / (low - 1))
-        scaling.scale(255 / (1 - low))  # to [low, 1]
-        compiled = compile_for_cpu(steps.build(), precision.partition("+")[0], threads)
+    def __init__(self, build: "partial[Any]", precision: str, threads: int) -> None:
+        code = content_digest(Path(__file__))
+        recipe = build.func.__name__, build.args, code, DETECTOR, LANDMARKS
+        compiled = kept_compiled(recipe, build, precision.partition("+")[0], threads)
         self._request = compiled.create_infer_request()
         self._input = self._request.get_input_tensor().data[0]
         self._outputs = [tensor.data[0] for tensor in self._request.output_tensors]
@@ -53,30 +51,55 @@ class Network:
 @cache
 def detector(precision: str, threads: int) -> Network:
     """Gives 12 box and keypoint offsets and a score for each anchor."""
-    return Network(core().read_model(DETECTOR.path()), -1, precision, threads)
+    return Network(partial(_detecting), precision, threads)
 
 
 @cache
 def landmarker(width_px: int, precision: str, threads: int) -> Network:
     """Gives landmarks, presence and heat maps of a crop, from its middle `width_px` columns."""
-    whole = core().read_model(LANDMARKS.path())
-    results = whole.get_results()
-    model = ov.Model([results[0], results[1], results[3]], whole.get_parameters())  # no mask
-    convolutions = [op for op in model.get_ordered_ops() if "Convolution" in op.get_type_name()]
-    if width_px < CROP_PX:
-        _narrow(model, convolutions, width_px)
-    if "int8" in precision:
-        _quantise(convolutions)
-    model.validate_nodes_and_infer_types()
-    return Network(model, 0, precision, threads)
+    return Network(partial(_landmarking, width_px, "int8" in precision), precision, threads)
 
 
 @cache
 def masker(precision: str, threads: int) -> Network:
     """Gives the logit of each pixel of a crop being the person's."""
+    return Network(partial(_masking), precision, threads)
+
+
+def _detecting() -> Any:
+    return _taking_bytes(core().read_model(DETECTOR.path()), low=-1)
+
+
+def _landmarking(width_px: int, in_8_bits: bool) -> Any:
+    model = _with_outputs(0, 1, 3)
+    convolutions = [op for op in model.get_ordered_ops() if "Convolution" in op.get_type_name()]
+    if width_px < CROP_PX:
+        _narrow(model, convolutions, width_px)
+    if in_8_bits:
+        _quantise(convolutions)
+    model.validate_nodes_and_infer_types()
+    return _taking_bytes(model, low=0)
+
+
+def _masking() -> Any:
+    return _taking_bytes(_with_outputs(2), low=0)
+
+
+def _with_outputs(*numbers: int) -> Any:
+    """The landmark network, without the branches that only its other outputs need."""
     whole = core().read_model(LANDMARKS.path())
-    model = ov.Model([whole.get_results()[2]], whole.get_parameters())
-    return Network(model, 0, precision, threads)
+    return ov.Model([whole.get_results()[number] for number in numbers], whole.get_parameters())
+
+
+def _taking_bytes(model: Any, low: float) -> Any:
+    """`model` takes values from `low` to 1."""
+    steps = ov.preprocess.PrePostProcessor(model)
+    steps.input().tensor().set_element_type(ov.Type.u8)
+    scaling = steps.input().preprocess().convert_element_type(ov.Type.f32)
+    if low:
+        scaling.mean(255 * low / (low - 1))
+    scaling.scale(255 / (1 - low))
+    return steps.build()
 
 
 def _narrow(model: Any, convolutions: list[Any], width_px: int) -> None:
@@ -110,7 +133,7 @@ def _quantise(convolutions: list[Any]) -> None:
     """Use 8-bit integers, which processors without bf16 multiply twice as fast as float32."""
     chosen = [convolutions[place] for place in _INPUT_RANGES]
     constants = ov.Model([op.input_value(1) for op in chosen], [])
-    kernels = compile_for_cpu(constants, "f32", 1)({}).to_tuple()
+    kernels = compile_for_cpu(constants, "f32")({}).to_tuple()
     for op, kernel, limits in zip(chosen, kernels, _INPUT_RANGES.values(), strict=True):
         low, high = (ops.constant(np.float32(limit)) for limit in limits)
         # Seven bits, because AVX2 adds pairs of products in 16.
@@ -128,4 +151,4 @@ def _feed(readers: list[Any], source: Any) -> None:
 
 def _on_blank(outputs: list[Any], image: Any) -> list[Floats]:
     grey = np.full(image.get_shape(), 0.5, np.float32)
-    return list(compile_for_cpu(ov.Model(outputs, [image]).clone(), "f32", 1)(grey).to_tuple())
+    return list(compile_for_cpu(ov.Model(outputs, [image]).clone(), "f32")(grey).to_tuple())

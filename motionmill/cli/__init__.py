@@ -1,5 +1,6 @@
 """The command line: each command calls the API function of its name."""
 
+import gc
 import sys
 from importlib.metadata import version
 from typing import Annotated
@@ -50,4 +51,5 @@ def _root(
     _: Annotated[bool, Option("--version", callback=_print_version, is_eager=True)] = False,
 ) -> None:
     """From videos of people to a Parquet feature store and trained activity models."""
+    gc.set_threshold(50_000)  # collecting during imports is a tenth of a short command
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

@@ -1,6 +1,7 @@
 """The child process. Reads JSON lines: a setup, then recordings. Answers each with JSON lines."""
 
 import ctypes
+import gc
 import json
 import os
 import signal
@@ -34,6 +35,7 @@ _ON_PARENTS_DEATH = 1  # PR_SET_PDEATHSIG
 def main() -> None:
     if sys.platform == "linux":  # even if native code has hung, and `_listen` cannot run
         ctypes.CDLL(None).prctl(_ON_PARENTS_DEATH, signal.SIGKILL)
+    gc.set_threshold(50_000)  # imports and rows make a great many objects, but few cycles
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "w", buffering=1)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # native libraries print where they like
     requests: SimpleQueue[dict[str, Any]] = SimpleQueue()

@@ -41,7 +41,8 @@ def read_table(
     end_s: float = inf,
 ) -> pa.RecordBatchReader:
     """In order of video, then time. Holds a few parts in memory at a time."""
-    schema = table.schema().insert(0, pa.field("video", pa.string()))
+    stored = table.schema()
+    schema = stored.insert(0, pa.field("video", pa.string()))
     if "time_s" in schema.names:
         times, reaches_start = ["time_s"], pc.field("time_s") >= start_s
     else:
@@ -55,8 +56,6 @@ def read_table(
         schema = pa.schema(map(schema.field, dict.fromkeys(["video", *columns])))
     needed = None if columns is None else list(dict.fromkeys([*schema.names[1:], *times]))
 
-    nothing = table.schema().empty_table()
-    nothing = nothing.select(needed or nothing.column_names)
     names = video_names(store.catalogue.entries())
     named = sorted((name, recording) for recording in names for name in names[recording])
     if videos is not None:
@@ -72,7 +71,7 @@ def read_table(
             return table.read(part, needed)
         if _overlaps(table, part, start_s, end_s):
             return table.read(part, needed).filter(reaches_start & (pc.field(times[0]) < end_s))
-        return nothing
+        return stored.empty_table().select(needed or stored.names)
 
     def read_together(chunk: Sequence[tuple[str, Part]]) -> list[pa.RecordBatch]:
         tables = [read_part(part) for _, part in chunk]
@@ -87,6 +86,8 @@ def read_table(
             n for n, (_, part) in enumerate(pieces, 1) if not (part.last and n % _CLIPS_AT_ONCE)
         )
         chunks = [pieces[a:b] for a, b in pairwise(sorted({0, *ends, len(pieces)}))]
+        if len(chunks) == 1:
+            return iter(read_together(chunks[0]))
         return chain.from_iterable(map_ahead(read_together, chunks, _THREADS, 2 * _THREADS))
 
     return pa.RecordBatchReader.from_batches(schema, batches())

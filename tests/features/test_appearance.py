@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -80,6 +81,7 @@ def test_the_converted_network_is_timms_and_is_kept_unless_it_is_damaged(monkeyp
     monkeypatch.setenv("MOTIONMILL_WEIGHTS", str(weights_folder()))
     monkeypatch.setenv("XDG_CACHE_HOME", str(Path("cache").absolute()))
     assert [loads_torch(), loads_torch()] == [True, False]
-    with next(Path("cache").rglob("*.bin")).open("r+b") as weights:
+    with max(Path("cache").rglob("*"), key=os.path.getsize).open("r+b") as weights:
+        weights.seek(40_000_000)
         weights.write(bytes(4_000_000))
     assert loads_torch()
