@@ -98,9 +98,9 @@ def _expand(grey: Floats, mean: Floats, slope: Floats, curvature: Floats) -> Flo
 def _improve(before: Floats, after: Floats, guess: Floats, window: Floats) -> Floats:
     """A row at a time, so that the work stays in the cache. The filters take all five terms."""
     _, height, width = guess.shape
-    span = (width + 2 * _REACH + 15) // 16 * 16
+    span = (width + 2 * _REACH + 15) // 16 * 16  # whole vectors
     moved, far = np.empty((5, width), f32), np.empty(width, np.uint32)
-    padded, sums = np.zeros((6, span), f32), np.empty((5, span), f32)
+    padded, sums = np.zeros((6, span), f32), np.empty((5, span), f32)  # and a row to overrun
     recent = np.empty((_TAPS, 5 * span), f32)  # rows that have been filtered across, in a ring
     weights, flow = np.empty(width, f32), np.empty_like(guess)
     for x in range(width):

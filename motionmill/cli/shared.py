@@ -66,7 +66,7 @@ def with_shared_options(command: Command, *, winds_down: bool = False) -> Comman
     _, *its_own = inspect.signature(command).parameters.values()
     *added, _ = inspect.signature(run).parameters.values()
     vars(run)["__signature__"] = inspect.Signature([*its_own, *added])
-    run.__doc__ = command.__doc__
+    run.__name__, run.__doc__ = command.__name__, command.__doc__
     run.__annotations__ |= command.__annotations__
     return run
 

@@ -68,7 +68,7 @@ class RecordingPass:
                     if decoder is None:
                         footer = before.get(next(iter(streaming)))
                         decoder = self._decoder(entry, footer, heartbeat, resources)
-                    rows.update(stream(decoder.part(), streaming, rows, watch, runtime.threads))
+                    rows.update(stream(decoder.part(), streaming, rows, watch, runtime))
                     last = decoder.finished
                     span = {"end_s": decoder.end_s, "bookmark": asdict(decoder.bookmark)}
                     if has_changed(entry):

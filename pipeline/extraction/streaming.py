@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from features.contract import Frame, FrameExtractor, Row
+from features.contract import Frame, FrameExtractor, Row, Runtime
 from pipeline.extraction.stopwatch import Stopwatch
 from pipeline.threads import in_background
 
@@ -20,7 +20,7 @@ def stream(
     extractors: Extractors,
     stored: Mapping[str, pa.Table],
     watch: Stopwatch,
-    threads: int,
+    runtime: Runtime,
 ) -> dict[str, pa.Table]:
     """Each extractor's rows. `stored` has those of the other tables that they need."""
     needed = {table for each in extractors.values() for table in each.needs}
@@ -32,8 +32,9 @@ def stream(
         batches[table].append(pa.Table.from_pylist(fresh[table], extractors[table].schema))
         fresh[table].clear()
 
-    with _staged(frames, extractors, watch, threads) as prepared:
+    with _staged(frames, extractors, watch, runtime.threads) as prepared:
         for frame in prepared:
+            runtime.heartbeat()  # the decoder may have finished long before
             upstream = {table: rows(frame.index) for table, rows in replayed.items()}
             for table, extractor in extractors.items():
                 with watch.charging(table):

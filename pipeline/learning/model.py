@@ -102,9 +102,8 @@ class Model:
         seen: dict[str, list[Sample]] = {}
         unseen: dict[str, list[Sample]] = {}
         for sample in self.samples:
-            (seen if sample.split in sides else unseen).setdefault(sample.recording, []).append(
-                sample
-            )
+            side = seen if sample.split in sides else unseen
+            side.setdefault(sample.recording, []).append(sample)
 
         def is_repeated(sample: Sample) -> bool:
             own = seen.get(sample.recording, [])

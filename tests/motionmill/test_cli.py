@@ -62,7 +62,7 @@ def test_the_demo_scores_unseen_actors_and_says_that_they_are_synthetic():
     result = CliRunner().invoke(app, ["demo", *quick])
     assert result.exit_code == 0
     assert "are synthetic" in result.stdout
-    assert "3 zones" in result.stdout
+    assert "zones 3," in result.stdout
     assert "subjects that it never saw: actor" in result.stdout
     assert motionmill.evaluate(store="motionmill-demo/store").accuracy > 0.6
 

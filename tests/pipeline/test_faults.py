@@ -44,11 +44,9 @@ def test_ctrl_c_stops_with_one_line_and_keeps_finished_work():
         wait_for(lambda: any(Path("motionmill-store/tables").glob("*/*/*.parquet")))
         workers = children_of(process)
         process.send_signal(signal.SIGINT)
-        said = process.communicate()[0].strip()
-    assert (process.returncode, said) == (
-        130,
-        "Stopped. Finished work is kept; run it again to go on.",
-    )
+        said = process.communicate()[0]
+    assert process.returncode == 130
+    assert said == "Stopped. Finished work is kept; run it again to go on.\n"
     assert not any(map(is_running, workers))
     kept = parts()
     assert motionmill.extract("videos", only="motion").done == 1

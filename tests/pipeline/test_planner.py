@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 import motionmill
-from pipeline.extraction import shard, worker
+from pipeline.extraction import running, worker
 from tests.support import drifting, encode
 
 names = st.sampled_from(["a.mp4", "b.mp4", "p/a.mp4"])
@@ -40,7 +40,7 @@ def clips(tmp_path_factory):
 
     folder = tmp_path_factory.mktemp("clips")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(shard, "supervise", supervise)
+        patch.setattr(running, "supervise", supervise)
         yield [encode(folder / f"{n}.mp4", drifting(4 + 5 * n, n)) for n in range(3)]
 
 

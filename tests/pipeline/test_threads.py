@@ -3,6 +3,7 @@ from itertools import count
 
 import pytest
 
+from features.contract import Runtime
 from features.flow import FlowOptions
 from features.motion import Motion
 from pipeline.extraction.stopwatch import Stopwatch
@@ -35,5 +36,11 @@ def test_an_extractor_that_fails_leaves_no_thread_at_the_frames():
 
     before = set(threading.enumerate())
     with pytest.raises(LookupError):
-        stream(as_frames(drifting(200)), {"motion": Failing(FlowOptions())}, {}, Stopwatch(), 2)
+        stream(
+            as_frames(drifting(200)),
+            {"motion": Failing(FlowOptions())},
+            {},
+            Stopwatch(),
+            Runtime(2),
+        )
     assert set(threading.enumerate()) <= before
