@@ -47,7 +47,7 @@ def timed(work: Callable[[], Any]) -> dict[str, float]:
 def wall_s(work: Callable[[], Any], repeats: int = 1) -> float:
     """The median. What takes long is timed once."""
     first_s = timed(work)["wall_s"]
-    return median([first_s, *(timed(work)["wall_s"] for _ in range(1, repeats) if first_s < 5)])
+    return median([first_s, *(timed(work)["wall_s"] for _ in range(1, repeats) if first_s < 2)])
 
 
 def fresh(path: Path) -> Path:
@@ -167,8 +167,8 @@ class Bench:
             stock_s = wall_s(partial(stock.export, reader.path("pose_features"), out))
             report(input=store.stem, export=out.suffix, pandas_s=stock_s)
         for table in ("motion", "pose", "pose_features", "trajectories"):
-            ours = wall_s(partial(reader.read, table), 3)
-            bare = wall_s(partial(pd.read_parquet, reader.path(table)), 3)
+            ours = wall_s(partial(reader.read, table), 9)
+            bare = wall_s(partial(pd.read_parquet, reader.path(table)), 9)
             report(input=store.stem, read=table, wall_s=ours, against_pyarrow=ours / bare)
 
 

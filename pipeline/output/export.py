@@ -15,7 +15,8 @@ import pyarrow.parquet as pq
 from pipeline.errors import UsageError
 from pipeline.spreadsheet import defused
 
-_ROW_GROUP_BYTES = 64 << 20
+_ROW_GROUP_BYTES, _CSV_GROUP_BYTES = 64 << 20, 1 << 20
+_MOST_BATCHES = 256  # a wide one takes far more memory than its values do
 
 
 def check_destination(out: str | Path, suffixes: Sequence[str] = (".parquet", ".csv")) -> Path:
@@ -49,16 +50,11 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 def _write_parquet(rows: pa.RecordBatchReader, file: object) -> int:
-    count = size = 0
-    group = []
+    count = 0
     with pq.ParquetWriter(file, rows.schema, compression="zstd") as writer:
-        for batch in rows:
-            group.append(batch)
-            count, size = count + len(batch), size + batch.get_total_buffer_size()
-            if size > _ROW_GROUP_BYTES:
-                writer.write_table(pa.Table.from_batches(group))
-                group, size = [], 0
-        writer.write_table(pa.Table.from_batches(group, rows.schema))
+        for group in _gathered(rows, _ROW_GROUP_BYTES):
+            writer.write_table(group)
+            count += len(group)
     return count
 
 
@@ -68,10 +64,23 @@ def _write_csv(rows: pa.RecordBatchReader, file: object) -> int:
 
     count, schema = 0, cells(pa.RecordBatch.from_pylist([], rows.schema)).schema
     with pyarrow.csv.CSVWriter(file, schema) as writer:
-        for batch in rows:
-            writer.write_table(cells(batch))
-            count += len(batch)
+        for group in _gathered(rows, _CSV_GROUP_BYTES):
+            for batch in group.to_batches():
+                writer.write_table(cells(batch))
+            count += len(group)
     return count
+
+
+def _gathered(rows: pa.RecordBatchReader, least_bytes: int) -> Iterator[pa.Table]:
+    """The writers take as long over a short clip's few rows as over a thousand."""
+    group, size_bytes = [], 0
+    for batch in rows:
+        group.append(batch)
+        size_bytes += batch.get_total_buffer_size()
+        if size_bytes > least_bytes or len(group) == _MOST_BATCHES:
+            yield pa.Table.from_batches(group).combine_chunks()
+            group, size_bytes = [], 0
+    yield pa.Table.from_batches(group, rows.schema).combine_chunks()
 
 
 def _as_cells(column: pa.Array) -> pa.Array:
