@@ -11,12 +11,14 @@ import av
 
 from features.contract import Frame, Row
 from motionmill.page.pictures import Picture
+from pipeline.extraction.hardware import cores
 from pipeline.extraction.streaming import by_frame
 from pipeline.learning.tracks import Source
 from pipeline.output.export import replacing
 from pipeline.progress import Progress
 from pipeline.sources.decoding import DecodeOptions, Decoder
 from pipeline.sources.inputs import open_video
+from pipeline.threads import in_background
 from recognition.timelines import BACKGROUND
 
 _TICKS_PER_S = 1000
@@ -47,17 +49,19 @@ def write_overlay(
 
     with (
         open_video(entry) as video,
-        closing(Decoder(video, decode)) as decoder,
+        closing(Decoder(video, decode, threads=min(4, cores()))) as decoder,
+        closing(in_background(drawn(decoder))) as pictures,
         replacing(out) as file,
         av.open(file, "w", format="mp4") as container,
     ):
         stream: Any = container.add_stream("libx264", options={"preset": "veryfast"})
         stream.codec_context.time_base = Fraction(1, _TICKS_PER_S)
-        for number, picture in enumerate(drawn(decoder)):
+        for number, picture in enumerate(pictures):
             if not number:
                 stream.width, stream.height = picture.width, picture.height
             container.mux(stream.encode(picture))
         container.mux(stream.encode())
+    progress("Drawing", 1, 1)
 
 
 def _drawn(
