@@ -50,6 +50,14 @@ def wall_s(work: Callable[[], Any], repeats: int = 1) -> float:
     return median([first_s, *(timed(work)["wall_s"] for _ in range(1, repeats) if first_s < 2)])
 
 
+def in_turn(*works: Callable[[], Any]) -> list[float]:
+    """Each one's median over some seconds of taking turns, which a busy moment cannot favour."""
+    rounds, until_s = [], time.monotonic() + 5
+    while time.monotonic() < until_s:
+        rounds.append([timed(work)["wall_s"] for work in works])
+    return list(map(median, zip(*rounds, strict=True)))
+
+
 def fresh(path: Path) -> Path:
     path.unlink() if path.is_file() else shutil.rmtree(path, ignore_errors=True)
     return path
@@ -167,8 +175,9 @@ class Bench:
             stock_s = wall_s(partial(stock.export, reader.path("pose_features"), out))
             report(input=store.stem, export=out.suffix, pandas_s=stock_s)
         for table in ("motion", "pose", "pose_features", "trajectories"):
-            ours = wall_s(partial(reader.read, table), 9)
-            bare = wall_s(partial(pd.read_parquet, reader.path(table)), 9)
+            ours, bare = in_turn(
+                partial(reader.read, table), partial(pd.read_parquet, reader.path(table))
+            )
             report(input=store.stem, read=table, wall_s=ours, against_pyarrow=ours / bare)
 
 
