@@ -53,7 +53,7 @@ def wall_s(work: Callable[[], Any], repeats: int = 1) -> float:
 def in_turn(*works: Callable[[], Any]) -> list[float]:
     """Each one's median over some seconds of taking turns, which a busy moment cannot favour."""
     rounds, until_s = [], time.monotonic() + 5
-    while time.monotonic() < until_s:
+    while len(rounds) < 3 or time.monotonic() < until_s:
         rounds.append([timed(work)["wall_s"] for work in works])
     return list(map(median, zip(*rounds, strict=True)))
 

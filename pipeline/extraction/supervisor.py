@@ -19,6 +19,7 @@ Message = dict[str, Any]
 
 _START_WITHIN_S = 600
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_ONE_HEAP = {"MALLOC_ARENA_MAX": "1"}  # or memory that one thread frees is lost to the others
 
 
 class _Child:
@@ -30,7 +31,7 @@ class _Child:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
-            env=os.environ | _ONE_THREAD,
+            env=os.environ | _ONE_THREAD | _ONE_HEAP,
             bufsize=0,
         )
         self._unread = b""
