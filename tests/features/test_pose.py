@@ -102,7 +102,10 @@ def test_somebody_who_falls_stays_located_but_their_legs_are_in_doubt(name):
 @pytest.mark.parametrize("name", ["three_people_portrait_a", "three_people_portrait_b"])
 def test_both_near_people_keep_one_track_each(name):
     tracks, frames = real_tracks(name)
-    assert list(map(len, tracks)) == [frames] * 2
+    # Whether the third, small and at the left edge, is found depends on the processor's precision.
+    near = [rows for rows in tracks if np.median([row["x_px"] for row in rows]) > 150]
+    assert list(map(len, near)) == [frames] * 2
+    assert len(tracks) <= 3
 
 
 def test_each_visitor_gets_a_track_and_the_empty_room_none():
